@@ -1,0 +1,43 @@
+import { readFileSync } from "node:fs";
+import { z } from "zod";
+import { messageOf, SetupError } from "../base/errors.js";
+import { decodeUtf8 } from "../base/text.js";
+
+const limit = z.int().min(0).nullable();
+
+const plan = z.strictObject({
+  /** 0 makes the plan pull-only; null is no limit. */
+  wakes_per_month: limit,
+  /** Where the overage switch starts, or `none` if the plan has no switch. */
+  overage: z.enum(["none", "off", "on"]).default("off"),
+  threads_per_day: limit,
+});
+
+export type Plan = z.output<typeof plan>;
+export type Plans = ReadonlyMap<string, Plan>;
+
+export const DEFAULT_PLAN = "standard";
+export const OVERAGE_WAKES_PER_USD = 1000;
+
+const BUILT_IN: Record<string, Plan> = {
+  free: { wakes_per_month: 0, overage: "none", threads_per_day: 50 },
+  solo: { wakes_per_month: 500, overage: "off", threads_per_day: 500 },
+  team: { wakes_per_month: 5000, overage: "on", threads_per_day: 5000 },
+  standard: { wakes_per_month: null, overage: "off", threads_per_day: 1000 },
+  unlimited: { wakes_per_month: null, overage: "off", threads_per_day: null },
+};
+
+/** The built-in plans, replaced or added to by name from the operator's file. */
+export function loadPlans(file: string | undefined): Plans {
+  return new Map(Object.entries({ ...BUILT_IN, ...(file === undefined ? {} : readPlans(file)) }));
+}
+
+function readPlans(file: string): Record<string, Plan> {
+  try {
+    return z.record(z.string().trim().toLowerCase(), plan).parse(JSON.parse(decodeUtf8(readFileSync(file))));
+  } catch (error) {
+    const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
+    const cause = issue ? `${issue.path.join(".")}: ${issue.message}` : messageOf(error);
+    throw new SetupError(`WAKELANE_PLANS_FILE (${file}) cannot be used: ${cause}`);
+  }
+}

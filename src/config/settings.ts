@@ -1,0 +1,61 @@
+import { isIPv6 } from "node:net";
+import { resolve } from "node:path";
+import envPaths from "env-paths";
+import type { z } from "zod";
+import { SetupError } from "../base/errors.js";
+import { loadPlans, type Plans } from "./plans.js";
+import * as types from "./setting-types.js";
+
+export type Environment = Record<string, string | undefined>;
+
+export interface Settings {
+  dataFolder: string;
+  databaseUrl: string | undefined;
+  masterKey: Buffer | undefined;
+  host: string;
+  port: number;
+  /** The base of every link, without a trailing slash. Undefined leaves it to the host and port. */
+  publicUrl: string | undefined;
+  allowedTargets: types.AddressRange[];
+  wakeRetryWaits: number[];
+  dnsServers: string[] | undefined;
+  plans: Plans;
+  logLevel: "debug" | "info" | "warn" | "error" | "silent";
+}
+
+export function readSettings(environment: Environment): Settings {
+  const text = (name: string): string | undefined => environment[`WAKELANE_${name}`]?.trim() || undefined;
+
+  function read<T>(name: string, type: z.ZodType<T, string>): T | undefined {
+    const given = text(name);
+    if (given === undefined) return undefined;
+    const parsed = type.safeParse(given);
+    // The value is left out of the message: it may be a secret.
+    if (!parsed.success) throw new SetupError(`WAKELANE_${name} ${parsed.error.issues[0]?.message}.`);
+    return parsed.data;
+  }
+
+  return {
+    dataFolder: resolve(text("DATA") ?? envPaths("wakelane", { suffix: "" }).data),
+    databaseUrl: read("DATABASE_URL", types.postgresUrl),
+    masterKey: read("MASTER_KEY", types.masterKey),
+    host: read("HOST", types.host) ?? "127.0.0.1",
+    port: read("PORT", types.port) ?? 8470,
+    publicUrl: read("PUBLIC_URL", types.baseUrl),
+    allowedTargets: read("ALLOW_TARGETS", types.addressRanges) ?? [],
+    wakeRetryWaits: read("WAKE_RETRY_SECONDS", types.waits) ?? [60_000, 180_000, 360_000],
+    dnsServers: read("DNS_SERVERS", types.dnsServers),
+    plans: loadPlans(text("PLANS_FILE")),
+    logLevel: read("LOG_LEVEL", types.oneOf("debug", "info", "warn", "error", "silent")) ?? "info",
+  };
+}
+
+/** Where this machine reaches the HTTP listener. */
+export function localUrl({ host, port }: Pick<Settings, "host" | "port">): string {
+  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+}
+
+export function publicUrl(settings: Settings): string {
+  return settings.publicUrl ?? localUrl(settings);
+}

@@ -1,0 +1,45 @@
+import { SetupError } from "../base/errors.js";
+import { VERSION } from "../base/version.js";
+import { handoffsAndWakes } from "./migrations/001-handoffs-and-wakes.js";
+import { type Migration, SCHEMA_WORDS } from "./migrations/schema-words.js";
+import { byDialect, sql } from "./sql.js";
+import type { Reader, Store } from "./store.js";
+
+/** A store's format is the number of these that it has had. Append only: a released one never changes. */
+const MIGRATIONS: Migration[] = [handoffsAndWakes];
+
+export async function migrate(store: Store): Promise<void> {
+  if ((await readFormat(store.reader)) === MIGRATIONS.length) return;
+  await store.write(async (db) => {
+    // Several nodes may start at once. All but the first find the work done.
+    await db.lock("schema", "migrations");
+    await db.runScript("CREATE TABLE IF NOT EXISTS migrations (number INTEGER PRIMARY KEY, version TEXT NOT NULL)");
+    const format = await readFormat(db);
+    for (const [index, migration] of MIGRATIONS.entries()) {
+      if (index < format) continue;
+      await db.runScript(migration(SCHEMA_WORDS[store.dialect]));
+      await db.run(sql`INSERT INTO migrations (number, version) VALUES (${index + 1}, ${VERSION})`);
+    }
+  });
+}
+
+/** 0 for an empty store. Refuses one that a later version has written. */
+export async function readFormat(db: Reader): Promise<number> {
+  const exists = await db.find(
+    byDialect({
+      sqlite: sql`SELECT 1 FROM sqlite_schema WHERE name = 'migrations'`,
+      postgres: sql`SELECT 1 FROM pg_tables WHERE tablename = 'migrations' AND schemaname = current_schema()`,
+    }),
+  );
+  if (!exists) return 0;
+  const latest = await db.find<{ number: number; version: string }>(
+    sql`SELECT number, version FROM migrations ORDER BY number DESC LIMIT 1`,
+  );
+  if (latest && latest.number > MIGRATIONS.length) {
+    throw new SetupError(
+      `The store was written by a newer Wakelane (${latest.version}, format ${latest.number}), and this one ` +
+        `(${VERSION}) reads up to format ${MIGRATIONS.length}. Upgrade Wakelane. The store was not changed.`,
+    );
+  }
+  return latest?.number ?? 0;
+}

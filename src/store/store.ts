@@ -1,0 +1,79 @@
+import { type Dialect, type Sql, sql } from "./sql.js";
+
+/** A stored boolean. */
+export type Flag = 0 | 1;
+
+export abstract class Reader {
+  abstract all<Row>(query: Sql): Promise<Row[]>;
+
+  async find<Row>(query: Sql): Promise<Row | undefined> {
+    return (await this.all<Row>(query))[0];
+  }
+
+  /** For a query that must yield a row. */
+  async one<Row>(query: Sql): Promise<Row> {
+    const [first] = await this.all<Row>(query);
+    if (first === undefined) throw new Error(`No row for: ${query.compile("sqlite").text}`);
+    return first;
+  }
+
+  /** `rows` starts at FROM. */
+  async count(rows: Sql): Promise<number> {
+    return (await this.one<{ count: number }>(sql`SELECT count(*) AS count ${rows}`)).count;
+  }
+}
+
+/** Take locks in this order. Any other order is still correct, but costs a deadlock and a retry. */
+export type LockSpace = "schema" | "request" | "keys" | "thread" | "lane" | "allowance";
+
+export abstract class Transaction extends Reader {
+  readonly signals = new Set<string>();
+  readonly lastStatements: Sql[] = [];
+
+  /** Resolves to the number of rows changed. */
+  abstract run(statement: Sql): Promise<number>;
+
+  /** Inserts one row into a table whose key is a counted `seq`, and resolves to that key. */
+  abstract insert(statement: Sql): Promise<number>;
+
+  /** Several statements without parameters, for migrations. */
+  abstract runScript(script: string): Promise<void>;
+
+  /** Waits until no other transaction holds this name, then holds it to the end. */
+  abstract lock(space: LockSpace, name: string | number): Promise<void>;
+
+  /** A write that nothing in this transaction reads. It runs just before the commit. */
+  runLast(statement: Sql): void {
+    this.lastStatements.push(statement);
+  }
+
+  /** Tells the topic's listeners, on every node, once this transaction has committed. */
+  signal(topic: string): void {
+    this.signals.add(topic);
+  }
+}
+
+export interface Store {
+  readonly dialect: Dialect;
+  /** Names this process among those that share the store. */
+  readonly nodeId: string;
+  /** Sees committed data only. */
+  readonly reader: Reader;
+
+  /**
+   * Runs `work` in a transaction, and resolves once that is on disk. `work` may be run again, and on
+   * SQLite it holds up every other writer, so it must touch nothing but the transaction.
+   */
+  write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
+
+  /** A signal is a hint to look at the store. It may come needlessly, and another process's may be lost. */
+  onSignal(topic: string, listener: () => void): () => void;
+
+  /** The servers that are running on this store now. */
+  liveNodeIds(): Promise<string[]>;
+
+  close(): Promise<void>;
+}
+
+/** The store could not do its part (a full disk, a lost connection), through no fault of the request. */
+export class StoreUnavailable extends Error {}
