@@ -1,0 +1,125 @@
+import type { Account } from "../api/accounts.js";
+import type { Input, Output } from "../api/operations.js";
+import { conflict, invalid, notFound, Refusal } from "../base/errors.js";
+import type { Plan } from "../config/plans.js";
+import type { Context, WriteContext } from "../core/context.js";
+import { append } from "../inbox/journal.js";
+import { row, sql } from "../store/sql.js";
+import type { Flag } from "../store/store.js";
+import { type Caller, OWNER_LANE } from "./caller.js";
+import { issueKey } from "./keys.js";
+import { addLane, ownerLane } from "./lanes.js";
+
+export interface AccountRow {
+  id: number;
+  slug: string;
+  plan: string;
+  overage: Flag | null;
+  sending_paused: Flag;
+  allowance_notice: string | null;
+  created_at: number;
+}
+
+/** One DNS label, because it becomes part of the account's mail addresses. */
+const SLUG = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
+
+export async function createAccount(
+  context: WriteContext,
+  slug: string,
+  plan: string,
+): Promise<{ slug: string; plan: string; owner_key: string }> {
+  if (!SLUG.test(slug)) throw invalid("The slug must be 1 to 63 of a-z, 0-9 and '-', and not start or end with '-'.");
+  checkPlanName(context, plan);
+  const account = await context.db.find<{ id: number }>(
+    sql`INSERT INTO accounts ${row({ slug, plan, created_at: context.now })} ON CONFLICT DO NOTHING RETURNING id`,
+  );
+  if (!account) throw conflict("account_exists", `An account named "${slug}" exists already. Choose another slug.`);
+  const { key } = await issueKey(context, await addLane(context, account.id, OWNER_LANE));
+  return { slug, plan, owner_key: key };
+}
+
+export function allAccounts({ db }: Context): Promise<AccountRow[]> {
+  return db.all(sql`SELECT * FROM accounts ORDER BY slug`);
+}
+
+export function accountById({ db }: Context, id: number): Promise<AccountRow> {
+  return db.one(sql`SELECT * FROM accounts WHERE id = ${id}`);
+}
+
+export async function accountNamed({ db }: Context, slug: string): Promise<AccountRow> {
+  const account = await db.find<AccountRow>(sql`SELECT * FROM accounts WHERE slug = ${slug}`);
+  if (!account) throw notFound(`account named "${slug}"`, "`wakelane account list` shows the accounts.");
+  return account;
+}
+
+export function planOf({ services }: Context, account: { plan: string }): Plan {
+  const plan = services.settings.plans.get(account.plan);
+  if (plan) return plan;
+  throw new Refusal(
+    503,
+    "plan_unknown",
+    `This server does not know the plan "${account.plan}". The operator can add it to WAKELANE_PLANS_FILE, or run \`wakelane account set-plan\`.`,
+  );
+}
+
+export function hasOverage(account: AccountRow, plan: Plan): boolean {
+  if (plan.overage === "none") return false;
+  return account.overage === null ? plan.overage === "on" : account.overage === 1;
+}
+
+export async function setPlan(context: WriteContext, slug: string, plan: string): Promise<void> {
+  checkPlanName(context, plan);
+  const account = await accountNamed(context, slug);
+  if (account.plan === plan) return;
+  await context.db.lock("allowance", account.id);
+  await context.db.run(sql`UPDATE accounts SET plan = ${plan} WHERE id = ${account.id}`);
+  await announceWakesAllowed(context, account);
+}
+
+export async function getAccount(context: Context, caller: Caller): Promise<Account> {
+  const account = await accountById(context, caller.account.id);
+  const overage = hasOverage(account, planOf(context, account));
+  return { slug: account.slug, plan: account.plan, overage, sending_paused: account.sending_paused === 1 };
+}
+
+export async function updateAccount(
+  context: WriteContext,
+  caller: Caller,
+  input: Input<"updateAccount">,
+): Promise<Account> {
+  // A batch that is being withheld right now must either see the switch, or be seen by the catch-up.
+  await context.db.lock("allowance", caller.account.id);
+  const account = await accountById(context, caller.account.id);
+  const plan = planOf(context, account);
+  if (input.overage && plan.overage === "none") {
+    throw invalid(
+      `overage cannot be switched on: the ${account.plan} plan has none. The operator can change the plan.`,
+    );
+  }
+  if (input.overage !== undefined) {
+    await context.db.run(sql`UPDATE accounts SET overage = ${input.overage} WHERE id = ${account.id}`);
+    if (input.overage && !hasOverage(account, plan)) await announceWakesAllowed(context, account);
+  }
+  if (input.sending_paused !== undefined) {
+    await context.db.run(sql`UPDATE accounts SET sending_paused = ${input.sending_paused} WHERE id = ${account.id}`);
+  }
+  return getAccount(context, caller);
+}
+
+export async function whoami(_context: Context, caller: Caller): Promise<Output<"whoami">> {
+  return { account: caller.account.slug, lane: caller.lane.name, key_id: caller.keyId, is_owner: caller.isOwner };
+}
+
+async function announceWakesAllowed(context: WriteContext, account: AccountRow): Promise<void> {
+  await append(context, {
+    type: "account.wakes_allowed",
+    lane: await ownerLane(context, account.id),
+    object_id: account.slug,
+  });
+}
+
+function checkPlanName({ services }: Context, plan: string): void {
+  const { plans } = services.settings;
+  if (!plans.has(plan))
+    throw invalid(`There is no plan named "${plan}". The plans are ${[...plans.keys()].join(", ")}.`);
+}

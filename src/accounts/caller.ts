@@ -1,0 +1,51 @@
+import { Refusal } from "../base/errors.js";
+import { sha256Hex } from "../base/ids.js";
+import type { Context } from "../core/context.js";
+import type { LaneRef } from "../core/events.js";
+import { sql } from "../store/sql.js";
+import type { Flag } from "../store/store.js";
+
+/** The lane that is the person's inbox. Its keys are the owner keys. */
+export const OWNER_LANE = "owner";
+
+/** Whoever makes a request, whichever door they came through. */
+export interface Caller {
+  keyId: string;
+  account: { id: number; slug: string; plan: string };
+  lane: LaneRef;
+  isOwner: boolean;
+}
+
+interface KeyHolder {
+  key_id: string;
+  paused: Flag;
+  revoked_at: number | null;
+  account_id: number;
+  slug: string;
+  plan: string;
+  lane_id: number;
+  lane: string;
+}
+
+export function unauthorized(message: string): Refusal {
+  return new Refusal(401, "unauthorized", message);
+}
+
+/** Keys are long and random, so a plain hash protects them, and looking it up leaks nothing by its timing. */
+export async function authenticate({ db }: Context, key: string): Promise<Caller> {
+  const holder = await db.find<KeyHolder>(sql`
+    SELECT keys.id AS key_id, keys.paused, keys.revoked_at, keys.account_id, accounts.slug, accounts.plan,
+           keys.lane_id, lanes.name AS lane
+    FROM keys JOIN accounts ON accounts.id = keys.account_id JOIN lanes ON lanes.id = keys.lane_id
+    WHERE keys.hash = ${sha256Hex(key)}`);
+  if (!holder)
+    throw unauthorized("This key is not known here. Check that it was copied whole, and is for this server.");
+  if (holder.revoked_at !== null) throw unauthorized("This key was revoked. Ask the owner for a new one.");
+  if (holder.paused) throw new Refusal(403, "key_paused", "This key is paused. The owner can resume it.");
+  return {
+    keyId: holder.key_id,
+    account: { id: holder.account_id, slug: holder.slug, plan: holder.plan },
+    lane: { id: holder.lane_id, account_id: holder.account_id, name: holder.lane },
+    isOwner: holder.lane === OWNER_LANE,
+  };
+}

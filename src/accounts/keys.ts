@@ -1,0 +1,123 @@
+import type { Key } from "../api/accounts.js";
+import type { Input, Output } from "../api/operations.js";
+import { conflict, invalid, notFound } from "../base/errors.js";
+import { newId, newSecret, sha256Hex } from "../base/ids.js";
+import { isoTime } from "../base/time.js";
+import type { Context, WriteContext } from "../core/context.js";
+import type { LaneRef } from "../core/events.js";
+import { oldestFirst, toPage } from "../store/paging.js";
+import { row, sql } from "../store/sql.js";
+import type { Flag } from "../store/store.js";
+import { type Caller, OWNER_LANE } from "./caller.js";
+import { addLane, laneFilter, laneNamed } from "./lanes.js";
+
+interface KeyRow {
+  seq: number;
+  id: string;
+  lane_id: number;
+  lane: string;
+  label: string | null;
+  paused: Flag;
+  created_at: number;
+  revoked_at: number | null;
+}
+
+const KEYS = sql`
+  SELECT keys.seq, keys.id, keys.lane_id, lanes.name AS lane, keys.label, keys.paused, keys.created_at, keys.revoked_at
+  FROM keys JOIN lanes ON lanes.id = keys.lane_id`;
+
+export async function issueKey(
+  { db, now }: WriteContext,
+  lane: LaneRef,
+  label: string | null = null,
+): Promise<{ key_id: string; key: string }> {
+  const id = newId("key");
+  const key = newSecret(lane.name === OWNER_LANE ? "wlo" : "wlk");
+  await db.run(
+    sql`INSERT INTO keys ${row({ id, account_id: lane.account_id, lane_id: lane.id, hash: sha256Hex(key), label, created_at: now })}`,
+  );
+  return { key_id: id, key };
+}
+
+export async function createLane(
+  context: WriteContext,
+  caller: Caller,
+  { name }: Input<"createLane">,
+): Promise<Output<"createLane">> {
+  const lane = await addLane(context, caller.account.id, name);
+  return { name, ...(await issueKey(context, lane)), created_at: isoTime(context.now) };
+}
+
+export async function createKey(
+  context: WriteContext,
+  caller: Caller,
+  input: Input<"createKey">,
+): Promise<Output<"createKey">> {
+  if (input.lane === OWNER_LANE) {
+    throw invalid(
+      "lane must not be owner: its keys manage the account. The operator makes one with `wakelane account new-owner-key`.",
+    );
+  }
+  const issued = await issueKey(context, await laneNamed(context, caller.account.id, input.lane), input.label);
+  return { ...viewKey(await findKey(context, caller, issued.key_id)), ...issued };
+}
+
+export async function listKeys(
+  context: Context,
+  caller: Caller,
+  input: Input<"listKeys">,
+): Promise<Output<"listKeys">> {
+  const lane = await laneFilter(context, caller, input.lane);
+  const scope = lane ? sql`keys.lane_id = ${lane.id}` : sql`keys.account_id = ${caller.account.id}`;
+  return toPage(
+    await context.db.all<KeyRow>(sql`${KEYS} WHERE ${scope} ${oldestFirst(sql`keys.seq`, input)}`),
+    input,
+    viewKey,
+  );
+}
+
+export async function updateKey(
+  context: WriteContext,
+  caller: Caller,
+  { id, paused }: Input<"updateKey">,
+): Promise<Key> {
+  await context.db.lock("keys", caller.account.id);
+  const key = await findKey(context, caller, id);
+  if (key.revoked_at !== null) throw conflict("key_revoked", "This key was revoked, which is final. Make a new key.");
+  if (paused) await keepOneOwnerKey(context, key);
+  await context.db.run(sql`UPDATE keys SET paused = ${paused} WHERE id = ${id}`);
+  return viewKey({ ...key, paused: paused ? 1 : 0 });
+}
+
+export async function revokeKey(context: WriteContext, caller: Caller, { id }: Input<"revokeKey">): Promise<Key> {
+  await context.db.lock("keys", caller.account.id);
+  const key = await findKey(context, caller, id);
+  if (key.revoked_at !== null) return viewKey(key);
+  await keepOneOwnerKey(context, key);
+  await context.db.run(sql`UPDATE keys SET revoked_at = ${context.now} WHERE id = ${id}`);
+  return viewKey({ ...key, revoked_at: context.now });
+}
+
+async function findKey({ db }: Context, caller: Caller, id: string): Promise<KeyRow> {
+  const key = await db.find<KeyRow>(sql`${KEYS} WHERE keys.id = ${id} AND keys.account_id = ${caller.account.id}`);
+  // The id is not repeated: people paste the key itself here.
+  if (!key) throw notFound("key with that id", "Ids start with key_; list the keys to see them.");
+  return key;
+}
+
+async function keepOneOwnerKey({ db }: Context, leaving: KeyRow): Promise<void> {
+  if (leaving.lane !== OWNER_LANE) return;
+  const another = await db.find(sql`
+    SELECT 1 FROM keys WHERE lane_id = ${leaving.lane_id} AND id <> ${leaving.id} AND paused = 0 AND revoked_at IS NULL LIMIT 1`);
+  if (!another) {
+    throw conflict(
+      "last_owner_key",
+      "This is the last working owner key. First make another with `wakelane account new-owner-key`.",
+    );
+  }
+}
+
+function viewKey({ id, lane, label, paused, created_at, revoked_at }: KeyRow): Key {
+  const status = revoked_at !== null ? "revoked" : paused ? "paused" : "active";
+  return { id, lane, label, status, paused: paused === 1, created_at: isoTime(created_at) };
+}

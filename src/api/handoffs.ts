@@ -1,0 +1,157 @@
+import { z } from "zod";
+import * as field from "./fields.js";
+import { operation } from "./operation.js";
+
+const noteSummary = z
+  .object({
+    id: z.string(),
+    thread_id: z.string(),
+    from: z.string(),
+    to: z.string().nullable().describe("Null unless the note is a handoff, as are status and hop."),
+    summary: z.string(),
+    status: z.enum(["open", "closed"]).nullable(),
+    hop: z.int().nullable(),
+    is_result: z.boolean().describe("It answers a handoff of yours, and needs no answer itself."),
+    result_of: z.string().nullable().describe("The handoff that a result answers."),
+    created_at: field.timestamp,
+    closed_at: field.timestamp.nullable(),
+  })
+  .meta({ id: "NoteSummary" });
+
+const note = noteSummary.extend({ body: z.string() }).meta({ id: "Note" });
+
+const pin = z
+  .object({ id: z.string(), lane: z.string().nullable(), text: z.string(), created_at: field.timestamp })
+  .meta({ id: "Pin" });
+
+export type NoteSummary = z.output<typeof noteSummary>;
+export type Note = z.output<typeof note>;
+export type Pin = z.output<typeof pin>;
+
+const noteFields = {
+  summary: field.summary.describe("One line. Wakes carry it; they never carry the body."),
+  body: field.optional(field.body),
+  thread_id: field.optional(field.id).describe("Leave it out to start a thread."),
+};
+
+export const handoffOperations = {
+  sendHandoff: operation({
+    route: "POST /handoffs",
+    summary: "Hand work to a lane, and wake it.",
+    access: "any",
+    status: 201,
+    idempotent: true,
+    input: z.strictObject({ to: field.laneName, ...noteFields }),
+    output: note,
+  }),
+
+  listHandoffs: operation({
+    route: "GET /handoffs",
+    summary: "List your inbox, oldest first. Closed handoffs stay listed for 7 days.",
+    access: "any",
+    input: z.strictObject({
+      status: field.choice("open", "closed").default("open"),
+      lane: field.laneName.optional().describe("The owner may list any lane's inbox."),
+      ...field.paging,
+    }),
+    output: field.pageOf(noteSummary),
+  }),
+
+  getHandoff: operation({
+    route: "GET /handoffs/{id}",
+    summary: "Read one handoff in full.",
+    access: "any",
+    input: z.strictObject({ id: field.id }),
+    output: note,
+  }),
+
+  closeHandoff: operation({
+    route: "POST /handoffs/{id}/close",
+    summary: "Close a handoff that is addressed to you. A result goes back to its sender.",
+    access: "any",
+    idempotent: true,
+    input: z.strictObject({ id: field.id, result: field.optional(field.body) }),
+    output: note.extend({ result_id: z.string().nullable().describe("The result that its sender was given.") }),
+  }),
+
+  storeNote: operation({
+    route: "POST /notes",
+    summary: "Store a note. With `to`, it is a handoff.",
+    access: "any",
+    status: 201,
+    idempotent: true,
+    input: z.strictObject({ to: field.optional(field.laneName), ...noteFields }),
+    output: note,
+  }),
+
+  listNotes: operation({
+    route: "GET /notes",
+    summary: "List or search the notes and handoffs of your threads, newest first.",
+    access: "any",
+    input: z.strictObject({ q: field.searchQuery.optional(), ...field.paging }),
+    output: field.pageOf(noteSummary),
+  }),
+
+  getNote: operation({
+    route: "GET /notes/{id}",
+    summary: "Read one note in full.",
+    access: "any",
+    input: z.strictObject({ id: field.id }),
+    output: note,
+  }),
+
+  getThread: operation({
+    route: "GET /threads/{id}",
+    summary: "Read a thread in full, oldest first.",
+    access: "any",
+    input: z.strictObject({ id: field.id, ...field.paging }),
+    output: field.pageOf(note).extend({ id: z.string(), hops: z.int() }),
+  }),
+
+  createPin: operation({
+    route: "POST /pins",
+    summary: "Pin a rule for one lane or, without a lane, for the whole team.",
+    access: "owner",
+    status: 201,
+    input: z.strictObject({ text: field.textUpTo(10_000), lane: field.optional(field.laneName) }),
+    output: pin,
+  }),
+
+  listPins: operation({
+    route: "GET /pins",
+    summary: "List the pins that apply to your lane, oldest first. The owner sees all.",
+    access: "any",
+    input: z.strictObject({ lane: field.laneName.optional(), ...field.paging }),
+    output: field.pageOf(pin),
+  }),
+
+  deletePin: operation({
+    route: "DELETE /pins/{id}",
+    summary: "Remove a pin.",
+    access: "owner",
+    input: z.strictObject({ id: field.id }),
+    output: field.deleted,
+  }),
+
+  whatHappenedLast: operation({
+    route: "GET /what_happened_last",
+    summary: "Get your bearings: with mount the pinned rules, then open handoffs and your latest notes.",
+    access: "any",
+    input: z.strictObject({ mount: z.boolean().default(false) }),
+    output: z.object({
+      lane: z.string(),
+      team_pins: z.array(pin).optional(),
+      lane_pins: z.array(pin).optional(),
+      open_handoffs: z.array(noteSummary),
+      recent_notes: z.array(noteSummary),
+      omitted: z
+        .object({
+          team_pins: z.int().optional(),
+          lane_pins: z.int().optional(),
+          open_handoffs: z.int(),
+          recent_notes: z.int(),
+        })
+        .describe("How many of each were left out to keep this short."),
+    }),
+  }),
+};

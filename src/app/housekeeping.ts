@@ -1,0 +1,56 @@
+import type { CancelTimer } from "../base/clock.js";
+import { DAY, MINUTE } from "../base/time.js";
+import { type Services, transact } from "../core/context.js";
+import { IDEMPOTENCY_KEPT_FOR } from "../operations/idempotency.js";
+import { raw, sql } from "../store/sql.js";
+
+const EVERY = 10 * MINUTE;
+/** Small, so that no wake waits long behind a deletion. */
+const ROWS_AT_A_TIME = 500;
+
+/** The server's own records, and how long each is kept. What users wrote is never pruned. */
+const KEPT_FOR = {
+  idempotency_keys: IDEMPOTENCY_KEPT_FOR,
+  events: 30 * DAY,
+  attempts: 90 * DAY,
+};
+
+export class Housekeeping {
+  #cancelTimer: CancelTimer | undefined;
+  #round: Promise<void> | undefined;
+  #stopped = false;
+
+  constructor(private readonly services: Services) {}
+
+  start(): void {
+    this.#cancelTimer = this.services.clock.after(EVERY, () => {
+      this.#round = this.#prune()
+        .catch((error: unknown) => this.services.log.error({ err: error }, "could not prune old records"))
+        .then(() => (this.#stopped ? undefined : this.start()));
+    });
+  }
+
+  async idle(): Promise<void> {
+    await this.#round;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#cancelTimer?.();
+    await this.idle();
+  }
+
+  async #prune(): Promise<void> {
+    for (const [name, keptFor] of Object.entries(KEPT_FOR)) {
+      const table = raw(name);
+      // Rows are in the order of their time, so looking at the first few needs no index on it.
+      const oldest = sql`SELECT seq FROM ${table} ORDER BY seq LIMIT ${ROWS_AT_A_TIME}`;
+      let deleted = ROWS_AT_A_TIME;
+      while (deleted === ROWS_AT_A_TIME && !this.#stopped) {
+        deleted = await transact(this.services, ({ db, now }) =>
+          db.run(sql`DELETE FROM ${table} WHERE seq IN (${oldest}) AND at < ${now - keptFor}`),
+        );
+      }
+    }
+  }
+}

@@ -1,0 +1,85 @@
+import { existsSync } from "node:fs";
+import { open, rename, rm } from "node:fs/promises";
+import { resolve } from "node:path";
+import { accountNamed, allAccounts, createAccount, setPlan } from "../accounts/accounts.js";
+import { issueKey } from "../accounts/keys.js";
+import { ownerLane } from "../accounts/lanes.js";
+import { messageOf, SetupError } from "../base/errors.js";
+import { isoTime } from "../base/time.js";
+import { DEFAULT_PLAN } from "../config/plans.js";
+import { readContext, type Services, transact } from "../core/context.js";
+import { DataFolder } from "../store/data-folder.js";
+import { sql } from "../store/sql.js";
+import { SqliteStore } from "../store/sqlite/sqlite-store.js";
+
+const FIRST_ACCOUNT = "main";
+
+export interface NewAccount {
+  slug: string;
+  plan: string;
+  owner_key: string;
+}
+
+/** What whoever runs the server may do, straight on its store and with no key. */
+export class Operator {
+  constructor(private readonly services: Services) {}
+
+  createAccount(slug: string, plan: string = DEFAULT_PLAN): Promise<NewAccount> {
+    return transact(this.services, (context) => createAccount(context, slug, plan));
+  }
+
+  /** Undefined if the store has an account already. Of nodes that start together, one makes it. */
+  createFirstAccount(): Promise<NewAccount | undefined> {
+    return transact(this.services, async (context) => {
+      await context.db.lock("schema", "first account");
+      const isEmpty = !(await context.db.find(sql`SELECT 1 FROM accounts LIMIT 1`));
+      return isEmpty ? createAccount(context, FIRST_ACCOUNT, DEFAULT_PLAN) : undefined;
+    });
+  }
+
+  async listAccounts(): Promise<{ slug: string; plan: string; created_at: string }[]> {
+    const accounts = await allAccounts(readContext(this.services));
+    return accounts.map(({ slug, plan, created_at }) => ({ slug, plan, created_at: isoTime(created_at) }));
+  }
+
+  async setPlan(slug: string, plan: string): Promise<{ slug: string; plan: string }> {
+    await transact(this.services, (context) => setPlan(context, slug, plan));
+    return { slug, plan };
+  }
+
+  newOwnerKey(slug: string): Promise<{ slug: string; key_id: string; owner_key: string }> {
+    return transact(this.services, async (context) => {
+      const account = await accountNamed(context, slug);
+      const { key_id, key } = await issueKey(context, await ownerLane(context, account.id));
+      return { slug, key_id, owner_key: key };
+    });
+  }
+
+  /** The file appears whole or not at all, and never replaces another. */
+  async backUp(given: string): Promise<{ file: string; master_key: string }> {
+    const { store, settings } = this.services;
+    if (!(store instanceof SqliteStore))
+      throw new SetupError("This store is PostgreSQL. Back it up with pg_dump, and keep WAKELANE_MASTER_KEY.");
+    const file = resolve(given);
+    if (existsSync(file)) throw new SetupError(`${file} exists already. Choose a new name for the backup.`);
+    const draft = `${file}.${process.pid}.partial`;
+    try {
+      const handle = await open(draft, "wx", 0o600);
+      try {
+        store.copyTo(draft);
+        await handle.sync();
+      } finally {
+        await handle.close();
+      }
+      await rename(draft, file);
+    } catch (error) {
+      throw new SetupError(`Cannot write the backup ${file}: ${messageOf(error)}.`);
+    } finally {
+      await rm(draft, { force: true });
+    }
+    return {
+      file,
+      master_key: settings.masterKey ? "WAKELANE_MASTER_KEY" : new DataFolder(settings.dataFolder).masterKeyFile,
+    };
+  }
+}

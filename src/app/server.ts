@@ -1,0 +1,92 @@
+import type { AddressInfo } from "node:net";
+import { codeOf, messageOf, SetupError } from "../base/errors.js";
+import { localUrl, type Settings } from "../config/settings.js";
+import { readContext, type Services, transact } from "../core/context.js";
+import { Dispatcher } from "../dispatch/dispatcher.js";
+import { hurry } from "../dispatch/outbox.js";
+import { createHttpServer } from "../http/server.js";
+import { sql } from "../store/sql.js";
+import { catchUp } from "../wake/catch-up.js";
+import { Housekeeping } from "./housekeeping.js";
+import { openServices, type Surroundings } from "./services.js";
+import { jobKinds } from "./wiring.js";
+
+/** How long a stop waits for requests under way before it closes their connections. */
+const STOP_GRACE_MS = 5000;
+
+export interface Server {
+  /** Where this machine reaches it. */
+  url: string;
+  services: Services;
+  /** Resolves when all the work that is due has been done. */
+  idle(): Promise<void>;
+  /** Finishes the requests and calls in flight, then lets go of everything. */
+  stop(): Promise<void>;
+}
+
+export async function startServer(given: Settings, surroundings: Surroundings = {}): Promise<Server> {
+  const settings = { ...given };
+  const { services, close } = await openServices(settings, { ...surroundings, exclusive: true });
+  const dispatcher = new Dispatcher(services, jobKinds);
+  const housekeeping = new Housekeeping(services);
+  const http = createHttpServer(services);
+
+  async function stop(): Promise<void> {
+    const impatience = setTimeout(() => http.server.closeAllConnections(), STOP_GRACE_MS);
+    // Node closes idle connections only once, and a request under way leaves its own idle later.
+    const sweep = setInterval(() => http.server.closeIdleConnections(), 20);
+    await Promise.all([http.close(), dispatcher.stop(), housekeeping.stop()]);
+    clearTimeout(impatience);
+    clearInterval(sweep);
+    await close();
+  }
+
+  try {
+    await checkPlansInUse(services);
+    await http.listen({ host: settings.host, port: settings.port }).catch((error: unknown) => {
+      throw cannotListen(error, settings.host, settings.port, "WAKELANE");
+    });
+    // Port 0 asks for any free port. Links need the one that we got.
+    settings.port = (http.server.address() as AddressInfo).port;
+    // The plans may have changed since the last start, and with them the allowances.
+    await transact(services, (context) => hurry(context, { kind: catchUp.name }));
+    await dispatcher.start();
+    housekeeping.start();
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+
+  return {
+    url: localUrl(settings),
+    services,
+    stop,
+    async idle() {
+      await housekeeping.idle();
+      await dispatcher.idle();
+    },
+  };
+}
+
+async function checkPlansInUse(services: Services): Promise<void> {
+  const inUse = await readContext(services).db.all<{ plan: string; slug: string }>(
+    sql`SELECT plan, min(slug) AS slug FROM accounts GROUP BY plan`,
+  );
+  const stray = inUse.find(({ plan }) => !services.settings.plans.has(plan));
+  if (stray) {
+    throw new SetupError(
+      `The account "${stray.slug}" is on the unknown plan "${stray.plan}". Add it to WAKELANE_PLANS_FILE, or run \`wakelane account set-plan\`.`,
+    );
+  }
+}
+
+function cannotListen(error: unknown, host: string, port: number, prefix: string): SetupError {
+  if (codeOf(error) === "EADDRINUSE") {
+    return new SetupError(
+      `Port ${port} on ${host} is already in use. Stop what holds it, or set ${prefix}_PORT to another.`,
+    );
+  }
+  return new SetupError(
+    `Cannot listen on ${host}, port ${port} (${messageOf(error)}). Check ${prefix}_HOST and ${prefix}_PORT.`,
+  );
+}

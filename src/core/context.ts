@@ -1,0 +1,47 @@
+import type { Logger } from "pino";
+import type { Clock } from "../base/clock.js";
+import type { Vault } from "../base/vault.js";
+import type { Settings } from "../config/settings.js";
+import type { Sender } from "../net/sender.js";
+import type { TargetGuard } from "../net/target-guard.js";
+import type { Reader, Store, Transaction } from "../store/store.js";
+import type { EventType, LaneEvent } from "./events.js";
+import type { RateLimiter } from "./rate-limiter.js";
+
+/** What follows each type of event, in the transaction that appends it. */
+export type Reactions = {
+  [Type in EventType]?: (context: WriteContext, event: LaneEvent<Type>) => Promise<void>;
+};
+
+/** The long-lived parts of one process. */
+export interface Services {
+  settings: Settings;
+  clock: Clock;
+  log: Logger;
+  store: Store;
+  vault: Vault;
+  guard: TargetGuard;
+  sender: Sender;
+  rates: RateLimiter;
+  reactions: Reactions;
+}
+
+/** One piece of work: the store as it sees it, and the one instant at which it happens. */
+export interface Context {
+  services: Services;
+  db: Reader;
+  now: number;
+}
+
+export interface WriteContext extends Context {
+  db: Transaction;
+}
+
+export function readContext(services: Services): Context {
+  return { services, db: services.store.reader, now: services.clock.now() };
+}
+
+/** See `Store.write` for what `work` may do. */
+export function transact<T>(services: Services, work: (context: WriteContext) => Promise<T>): Promise<T> {
+  return services.store.write((db) => work({ services, db, now: services.clock.now() }));
+}

@@ -1,0 +1,63 @@
+import type { Context, WriteContext } from "../core/context.js";
+import { newestFirst, type PageRequest } from "../store/paging.js";
+import { row, type Sql, sql } from "../store/sql.js";
+import type { Job } from "./job.js";
+
+export interface AttemptReport {
+  outcome: "delivered" | "failed" | "skipped" | "withheld";
+  status: number | null;
+  error: string | null;
+  duration_ms: number | null;
+  at: number;
+  next_attempt_at: number | null;
+}
+
+export interface Attempt<Payload> extends AttemptReport {
+  seq: number;
+  job_id: string;
+  lane_id: number;
+  lane: string;
+  attempt: number;
+  payload: Payload;
+}
+
+export async function logAttempt({ db }: WriteContext, job: Job, report: AttemptReport): Promise<void> {
+  const { id, kind, account_id, lane_id, queue, attempts } = job;
+  const payload = JSON.stringify(job.payload);
+  await db.run(
+    sql`INSERT INTO attempts ${row({ job_id: id, kind, account_id, lane_id, queue, payload, attempt: attempts, ...report })}`,
+  );
+}
+
+export function attemptsOfQueue<Payload>(
+  context: Context,
+  queue: string,
+  page: PageRequest,
+): Promise<Attempt<Payload>[]> {
+  return attemptsWhere(context, sql`attempts.queue = ${queue}`, page);
+}
+
+export function attemptsOfAccount<Payload>(
+  context: Context,
+  accountId: number,
+  kind: string,
+  page: PageRequest,
+): Promise<Attempt<Payload>[]> {
+  return attemptsWhere(context, sql`attempts.account_id = ${accountId} AND attempts.kind = ${kind}`, page);
+}
+
+export async function lastAttemptOf<Payload>(
+  context: Context,
+  accountId: number,
+  jobId: string,
+): Promise<Attempt<Payload> | undefined> {
+  const condition = sql`attempts.job_id = ${jobId} AND lanes.account_id = ${accountId}`;
+  return (await attemptsWhere<Payload>(context, condition, { limit: 1 }))[0];
+}
+
+async function attemptsWhere<Payload>({ db }: Context, condition: Sql, page: PageRequest): Promise<Attempt<Payload>[]> {
+  const attempts = await db.all<Attempt<string>>(sql`
+    SELECT attempts.*, lanes.name AS lane FROM attempts JOIN lanes ON lanes.id = attempts.lane_id
+    WHERE ${condition} ${newestFirst(sql`attempts.seq`, page)}`);
+  return attempts.map((attempt) => ({ ...attempt, payload: JSON.parse(attempt.payload) }));
+}

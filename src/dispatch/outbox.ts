@@ -1,0 +1,94 @@
+import type { Context, WriteContext } from "../core/context.js";
+import { among, row, type Sql, sql } from "../store/sql.js";
+import type { Job } from "./job.js";
+
+/** Signalled whenever a job may have become due sooner. */
+export const JOBS_CHANGED = "jobs";
+
+export type NewJob<Payload> = Omit<Job<Payload>, "attempts" | "failures"> & Partial<Job<Payload>>;
+
+export interface StoredJob extends Job {
+  due_at: number;
+  /** Set from the start of a call until its result is recorded. */
+  lease_id: string | null;
+  started_at: number | null;
+}
+
+export type DueJob = Pick<StoredJob, "id" | "kind" | "account_id" | "lane_id" | "queue" | "due_at">;
+
+/** A job with the same id stays as it is, but becomes due no later than this one. */
+export async function enqueue<Payload>({ db }: WriteContext, job: NewJob<Payload>, dueAt: number): Promise<void> {
+  const columns = { attempts: 0, failures: 0, ...job, payload: JSON.stringify(job.payload), due_at: dueAt };
+  await db.run(sql`
+    INSERT INTO jobs ${row(columns)}
+    ON CONFLICT (id) DO UPDATE SET due_at = excluded.due_at WHERE jobs.lease_id IS NULL AND jobs.due_at > excluded.due_at`);
+  db.signal(JOBS_CHANGED);
+}
+
+/** Makes waiting jobs due now. A call under way is left alone. */
+export async function hurry(
+  { db, now }: WriteContext,
+  which: { id: string } | { queue: string } | { kind: string },
+): Promise<void> {
+  const condition =
+    "id" in which ? sql`id = ${which.id}` : "queue" in which ? sql`queue = ${which.queue}` : sql`kind = ${which.kind}`;
+  await db.run(sql`UPDATE jobs SET due_at = ${now} WHERE ${condition} AND lease_id IS NULL AND due_at > ${now}`);
+  db.signal(JOBS_CHANGED);
+}
+
+export async function findJob({ db }: Context, id: string): Promise<StoredJob | undefined> {
+  const job = await db.find<StoredJob & { payload: string }>(sql`SELECT * FROM jobs WHERE id = ${id}`);
+  return job && { ...job, payload: JSON.parse(job.payload) };
+}
+
+export interface Exclusions {
+  accounts: number[];
+  queues: string[];
+}
+
+export function jobsDueBy(
+  { db }: Context,
+  time: number,
+  { accounts, queues }: Exclusions,
+  limit: number,
+): Promise<DueJob[]> {
+  const excluding = (column: Sql, values: (string | number)[]): Sql =>
+    values.length > 0 ? sql`AND NOT (${column} ${among(values)})` : sql``;
+  return db.all(sql`
+    SELECT id, kind, account_id, lane_id, queue, due_at FROM jobs
+    WHERE due_at <= ${time} ${excluding(sql`account_id`, accounts)} ${excluding(sql`queue`, queues)}
+    ORDER BY due_at LIMIT ${limit}`);
+}
+
+/** Until `until`, no other node takes the job. After it, the job is simply due again. */
+export async function lease(
+  { db, now, services }: WriteContext,
+  job: Job,
+  leaseId: string,
+  until: number,
+): Promise<void> {
+  await db.run(sql`
+    UPDATE jobs
+    SET payload = ${JSON.stringify(job.payload)}, attempts = ${job.attempts}, due_at = ${until},
+        lease_node = ${services.store.nodeId}, lease_id = ${leaseId}, started_at = ${now}
+    WHERE id = ${job.id}`);
+}
+
+/** Gives the job back to wait until `dueAt`, or with null removes it. */
+export async function putBack({ db }: WriteContext, job: Job, dueAt: number | null): Promise<void> {
+  if (dueAt === null) {
+    await db.run(sql`DELETE FROM jobs WHERE id = ${job.id}`);
+    return;
+  }
+  await db.run(sql`
+    UPDATE jobs SET due_at = ${dueAt}, failures = ${job.failures}, lease_node = NULL, lease_id = NULL, started_at = NULL
+    WHERE id = ${job.id}`);
+  db.signal(JOBS_CHANGED);
+}
+
+/** Spares a restarted server the wait for the leases that it held before. */
+export async function endLeasesOfDeadNodes({ db, now }: WriteContext, liveNodeIds: string[]): Promise<void> {
+  await db.run(
+    sql`UPDATE jobs SET due_at = ${now} WHERE lease_node IS NOT NULL AND NOT (lease_node ${among(liveNodeIds)})`,
+  );
+}

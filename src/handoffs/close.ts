@@ -1,0 +1,65 @@
+import type { Caller } from "../accounts/caller.js";
+import { laneById } from "../accounts/lanes.js";
+import { LONGEST_SUMMARY } from "../api/fields.js";
+import type { Input, Output } from "../api/operations.js";
+import { invalid, Refusal } from "../base/errors.js";
+import { LINE_BREAK, shorten } from "../base/text.js";
+import type { WriteContext } from "../core/context.js";
+import { closeItem } from "../inbox/items.js";
+import { sql } from "../store/sql.js";
+import { findHandoff, type HandoffRow } from "./inbox.js";
+import { viewNote } from "./note-rows.js";
+import { lockThread } from "./threads.js";
+import { writeNote } from "./write-note.js";
+
+export async function closeHandoff(
+  context: WriteContext,
+  caller: Caller,
+  input: Input<"closeHandoff">,
+): Promise<Output<"closeHandoff">> {
+  const handoff = await findHandoff(context, caller, input.id);
+  if (!caller.isOwner && handoff.to_lane_id !== caller.lane.id) {
+    throw new Refusal(
+      403,
+      "not_recipient",
+      `Only "${handoff.to_lane}", to whom it is addressed, or the owner can close this handoff.`,
+    );
+  }
+  const thread = await lockThread(context, caller, handoff.thread_id);
+  const earlier = await context.db.find<{ id: string }>(sql`SELECT id FROM notes WHERE result_of = ${handoff.id}`);
+  // A handoff gets one result. It may follow the close, so that work finished after the owner closed it is not lost.
+  const result =
+    earlier ??
+    (input.result?.trim() ? await sendResult(context, caller, handoff, thread.hops, input.result) : undefined);
+  await closeItem(context, handoff.to_lane_id, handoff.item_seq);
+  return { ...viewNote({ ...handoff, closed_at: handoff.closed_at ?? context.now }), result_id: result?.id ?? null };
+}
+
+async function sendResult(
+  context: WriteContext,
+  caller: Caller,
+  handoff: HandoffRow,
+  hops: number,
+  result: string,
+): Promise<{ id: string }> {
+  if (handoff.result_of !== null) {
+    throw invalid(
+      "result must be left out: this handoff is itself a result, and needs no answer. Close it without one.",
+    );
+  }
+  if (handoff.from_lane_id === null) {
+    throw invalid(
+      "result must be left out: this is a notice from the server, which reads no answers. Close it without one.",
+    );
+  }
+  for (const id of [handoff.from_lane_id, handoff.to_lane_id].sort((a, b) => a - b)) await context.db.lock("lane", id);
+  const [firstLine = ""] = result.trim().split(LINE_BREAK, 1);
+  return writeNote(context, {
+    accountId: caller.account.id,
+    threadId: handoff.thread_id,
+    from: caller.lane,
+    to: { lane: await laneById(context, handoff.from_lane_id), hop: hops, resultOf: handoff.id },
+    summary: shorten(firstLine.trim(), LONGEST_SUMMARY),
+    body: result,
+  });
+}

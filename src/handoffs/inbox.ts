@@ -1,0 +1,46 @@
+import type { Caller } from "../accounts/caller.js";
+import { laneInReach } from "../accounts/lanes.js";
+import type { Note } from "../api/handoffs.js";
+import type { Input, Output } from "../api/operations.js";
+import { notFound } from "../base/errors.js";
+import { DAY } from "../base/time.js";
+import type { Context } from "../core/context.js";
+import { oldestFirst, toPage } from "../store/paging.js";
+import { sql } from "../store/sql.js";
+import { NOTE_COLUMNS, type NoteRow, type NoteSummaryRow, viewNote, viewSummary } from "./note-rows.js";
+import { findNote } from "./notes.js";
+
+const CLOSED_LISTED_FOR = 7 * DAY;
+
+export interface HandoffRow extends NoteRow {
+  to_lane_id: number;
+  item_seq: number;
+}
+
+export async function findHandoff(context: Context, caller: Caller, id: string): Promise<HandoffRow> {
+  const note = await findNote(context, caller, id);
+  if (!note || note.item_seq === null) throw notFound(`handoff ${id}`);
+  return note as HandoffRow;
+}
+
+export async function getHandoff(context: Context, caller: Caller, { id }: Input<"getHandoff">): Promise<Note> {
+  return viewNote(await findHandoff(context, caller, id));
+}
+
+export async function listHandoffs(
+  context: Context,
+  caller: Caller,
+  input: Input<"listHandoffs">,
+): Promise<Output<"listHandoffs">> {
+  const lane = await laneInReach(context, caller, input.lane);
+  const hasStatus =
+    input.status === "open" ? sql`items.closed_at IS NULL` : sql`items.closed_at > ${context.now - CLOSED_LISTED_FOR}`;
+  const handoffs = await context.db.all<NoteSummaryRow & { item_seq: number }>(sql`
+    SELECT ${NOTE_COLUMNS} FROM items JOIN notes ON notes.id = items.object_id
+    WHERE items.lane_id = ${lane.id} AND items.kind = 'handoff' AND ${hasStatus} ${oldestFirst(sql`items.seq`, input)}`);
+  return toPage(
+    handoffs.map((handoff) => ({ ...handoff, seq: handoff.item_seq })),
+    input,
+    viewSummary,
+  );
+}

@@ -1,0 +1,54 @@
+import { SERVER_SENDER } from "../accounts/lanes.js";
+import type { Note, NoteSummary } from "../api/handoffs.js";
+import { isoTime, isoTimeOrNull } from "../base/time.js";
+import { SearchIndex } from "../store/search-index.js";
+import { sql } from "../store/sql.js";
+
+export const noteIndex = new SearchIndex("note_terms");
+
+export interface NoteSummaryRow {
+  seq: number;
+  id: string;
+  thread_id: string;
+  from_lane_id: number | null;
+  from_lane: string | null;
+  to_lane_id: number | null;
+  to_lane: string | null;
+  item_seq: number | null;
+  hop: number | null;
+  result_of: string | null;
+  summary: string;
+  created_at: number;
+  closed_at: number | null;
+}
+
+export interface NoteRow extends NoteSummaryRow {
+  body: string;
+}
+
+export const NOTE_COLUMNS = sql`
+  notes.seq, notes.id, notes.thread_id, notes.from_lane_id, notes.to_lane_id, notes.item_seq, notes.hop,
+  notes.result_of, notes.summary, notes.created_at,
+  (SELECT name FROM lanes WHERE lanes.id = notes.from_lane_id) AS from_lane,
+  (SELECT name FROM lanes WHERE lanes.id = notes.to_lane_id) AS to_lane,
+  (SELECT closed_at FROM items AS item WHERE item.seq = notes.item_seq) AS closed_at`;
+
+export function viewSummary(note: NoteSummaryRow): NoteSummary {
+  return {
+    id: note.id,
+    thread_id: note.thread_id,
+    from: note.from_lane ?? SERVER_SENDER,
+    to: note.to_lane,
+    summary: note.summary,
+    status: note.to_lane === null ? null : note.closed_at === null ? "open" : "closed",
+    hop: note.hop,
+    is_result: note.result_of !== null,
+    result_of: note.result_of,
+    created_at: isoTime(note.created_at),
+    closed_at: isoTimeOrNull(note.closed_at),
+  };
+}
+
+export function viewNote(note: NoteRow): Note {
+  return { ...viewSummary(note), body: note.body };
+}

@@ -1,0 +1,80 @@
+import type { Caller } from "../accounts/caller.js";
+import type { Note } from "../api/handoffs.js";
+import type { Input, Output } from "../api/operations.js";
+import { notFound } from "../base/errors.js";
+import type { Context, WriteContext } from "../core/context.js";
+import { newestFirst, oldestFirst, toPage } from "../store/paging.js";
+import { type Sql, sql } from "../store/sql.js";
+import { NOTE_COLUMNS, type NoteRow, type NoteSummaryRow, noteIndex, viewNote, viewSummary } from "./note-rows.js";
+import { findThread, lockThread, maySee, startThread } from "./threads.js";
+import { writeNote } from "./write-note.js";
+
+function isVisibleTo(caller: Caller): Sql {
+  return maySee(caller, sql`notes.account_id`, sql`notes.thread_id`);
+}
+
+export function findNote({ db }: Context, caller: Caller, id: string): Promise<NoteRow | undefined> {
+  return db.find(sql`SELECT ${NOTE_COLUMNS}, notes.body FROM notes WHERE notes.id = ${id} AND ${isVisibleTo(caller)}`);
+}
+
+export async function storePlainNote(context: WriteContext, caller: Caller, input: Input<"storeNote">): Promise<Note> {
+  const accountId = caller.account.id;
+  const threadId = input.thread_id
+    ? (await lockThread(context, caller, input.thread_id)).id
+    : await startThread(context, accountId, 0);
+  return viewNote(
+    await writeNote(context, {
+      accountId,
+      threadId,
+      from: caller.lane,
+      summary: input.summary,
+      body: input.body ?? "",
+    }),
+  );
+}
+
+export async function getNote(context: Context, caller: Caller, { id }: Input<"getNote">): Promise<Note> {
+  const note = await findNote(context, caller, id);
+  if (!note) throw notFound(`note ${id}`);
+  return viewNote(note);
+}
+
+export async function listNotes(
+  { db }: Context,
+  caller: Caller,
+  input: Input<"listNotes">,
+): Promise<Output<"listNotes">> {
+  return toPage(
+    await db.all<NoteSummaryRow>(sql`SELECT ${NOTE_COLUMNS} ${pageOfNotes(caller, input)}`),
+    input,
+    viewSummary,
+  );
+}
+
+/** Each way starts from the index that is smallest for it: the search terms, the account's notes, or the lane's threads. */
+function pageOfNotes(caller: Caller, input: Input<"listNotes">): Sql {
+  if (input.q !== undefined) {
+    const rowid = sql`${noteIndex.table}.rowid`;
+    return sql`
+      FROM ${noteIndex.table} JOIN notes ON notes.seq = ${rowid}
+      WHERE ${noteIndex.matches(caller.account.id, input.q)} AND ${isVisibleTo(caller)} ${newestFirst(rowid, input)}`;
+  }
+  if (caller.isOwner) return sql`FROM notes WHERE ${isVisibleTo(caller)} ${newestFirst(sql`notes.seq`, input)}`;
+  return sql`
+    FROM notes WHERE notes.seq IN (
+      SELECT mine.seq FROM thread_lanes JOIN notes AS mine ON mine.thread_id = thread_lanes.thread_id
+      WHERE thread_lanes.lane_id = ${caller.lane.id} ${newestFirst(sql`mine.seq`, input)})
+    ORDER BY notes.seq DESC`;
+}
+
+export async function getThread(
+  context: Context,
+  caller: Caller,
+  input: Input<"getThread">,
+): Promise<Output<"getThread">> {
+  const thread = await findThread(context, caller, input.id);
+  const notes = await context.db.all<NoteRow>(
+    sql`SELECT ${NOTE_COLUMNS}, notes.body FROM notes WHERE notes.thread_id = ${thread.id} ${oldestFirst(sql`notes.seq`, input)}`,
+  );
+  return { ...thread, ...toPage(notes, input, viewNote) };
+}

@@ -1,0 +1,55 @@
+import { laneById } from "../accounts/lanes.js";
+import type { WriteContext } from "../core/context.js";
+import type { LaneRef, Notice } from "../core/events.js";
+import type { JobKind } from "../dispatch/job.js";
+import { enqueue } from "../dispatch/outbox.js";
+import { row, sql } from "../store/sql.js";
+import { startThread } from "./threads.js";
+import { writeNote } from "./write-note.js";
+
+/** Hands the owner a notice: one per cause until it is closed, and then at most one per `quietMs`. */
+export async function deliverNotice(
+  context: WriteContext,
+  owner: LaneRef,
+  notice: Notice,
+  quietMs: number,
+): Promise<void> {
+  const { db, now } = context;
+  const accountId = owner.account_id;
+  const last = await db.find<{ sent_at: number; closed_at: number | null }>(sql`
+    SELECT notices.sent_at, items.closed_at FROM notices JOIN items ON items.seq = notices.item_seq
+    WHERE notices.account_id = ${accountId} AND notices.cause = ${notice.cause}`);
+  if (last?.closed_at === null) return;
+  if (last && now < last.sent_at + quietMs) {
+    const id = `notice:${accountId}:${notice.cause}`;
+    await enqueue(
+      context,
+      { id, kind: lateNotice.name, account_id: accountId, lane_id: owner.id, queue: id, payload: notice },
+      last.sent_at + quietMs,
+    );
+    return;
+  }
+
+  const threadId = await startThread(context, accountId, 1);
+  const { summary, body, cause } = notice;
+  const note = await writeNote(context, {
+    accountId,
+    threadId,
+    from: null,
+    to: { lane: owner, hop: 1 },
+    summary,
+    body,
+  });
+  await db.run(sql`
+    INSERT INTO notices ${row({ account_id: accountId, cause, item_seq: note.item_seq, sent_at: now })}
+    ON CONFLICT (account_id, cause) DO UPDATE SET item_seq = excluded.item_seq, sent_at = excluded.sent_at`);
+}
+
+/** A notice that came too soon after the last one with its cause. */
+export const lateNotice: JobKind<Notice> = {
+  name: "notice",
+  async prepare(context, job) {
+    await deliverNotice(context, await laneById(context, job.lane_id), job.payload, 0);
+    return { action: "finish" };
+  },
+};

@@ -1,0 +1,74 @@
+import type { Caller } from "../accounts/caller.js";
+import { laneFilter, laneNamed } from "../accounts/lanes.js";
+import type { Pin } from "../api/handoffs.js";
+import type { Input, Output } from "../api/operations.js";
+import { notFound } from "../base/errors.js";
+import { newId } from "../base/ids.js";
+import { isoTime } from "../base/time.js";
+import type { Context, WriteContext } from "../core/context.js";
+import { oldestFirst, toPage } from "../store/paging.js";
+import { given, row, sql } from "../store/sql.js";
+
+interface PinRow {
+  seq: number;
+  id: string;
+  lane: string | null;
+  text: string;
+  created_at: number;
+}
+
+const PINS = sql`
+  SELECT pins.seq, pins.id, lanes.name AS lane, pins.text, pins.created_at
+  FROM pins LEFT JOIN lanes ON lanes.id = pins.lane_id`;
+
+export async function createPin(
+  context: WriteContext,
+  caller: Caller,
+  { text, lane }: Input<"createPin">,
+): Promise<Pin> {
+  const laneId = lane ? (await laneNamed(context, caller.account.id, lane)).id : null;
+  const id = newId("pin");
+  await context.db.run(
+    sql`INSERT INTO pins ${row({ id, account_id: caller.account.id, lane_id: laneId, text, created_at: context.now })}`,
+  );
+  return viewPin({ id, lane: lane ?? null, text, created_at: context.now });
+}
+
+export async function deletePin(
+  { db }: WriteContext,
+  caller: Caller,
+  { id }: Input<"deletePin">,
+): Promise<Output<"deletePin">> {
+  if (!(await db.run(sql`DELETE FROM pins WHERE id = ${id} AND account_id = ${caller.account.id}`)))
+    throw notFound(`pin ${id}`);
+  return { deleted: true };
+}
+
+export async function listPins(
+  context: Context,
+  caller: Caller,
+  input: Input<"listPins">,
+): Promise<Output<"listPins">> {
+  const lane = await laneFilter(context, caller, input.lane);
+  const pins = await context.db.all<PinRow>(sql`
+    ${PINS} WHERE pins.account_id = ${caller.account.id}
+    ${given(lane, ({ id }) => sql`AND (pins.lane_id IS NULL OR pins.lane_id = ${id})`)} ${oldestFirst(sql`pins.seq`, input)}`);
+  return toPage(pins, input, viewPin);
+}
+
+/** The oldest pins of one lane, or with null of the team, and how many there are in all. */
+export async function firstPins(
+  { db }: Context,
+  accountId: number,
+  laneId: number | null,
+  limit: number,
+): Promise<{ pins: Pin[]; total: number }> {
+  const scope = sql`pins.account_id = ${accountId} AND pins.lane_id ${laneId === null ? sql`IS NULL` : sql`= ${laneId}`}`;
+  const pins = await db.all<PinRow>(sql`${PINS} WHERE ${scope} ORDER BY pins.seq LIMIT ${limit}`);
+  const total = pins.length < limit ? pins.length : await db.count(sql`FROM pins WHERE ${scope}`);
+  return { pins: pins.map(viewPin), total };
+}
+
+function viewPin({ id, lane, text, created_at }: Omit<PinRow, "seq">): Pin {
+  return { id, lane, text, created_at: isoTime(created_at) };
+}

@@ -1,0 +1,46 @@
+import type { Caller } from "../accounts/caller.js";
+import { notFound } from "../base/errors.js";
+import { newId } from "../base/ids.js";
+import type { Context, WriteContext } from "../core/context.js";
+import { row, type Sql, sql } from "../store/sql.js";
+
+export interface Thread {
+  id: string;
+  /** Handoffs since it began, or since the owner last sent one. */
+  hops: number;
+}
+
+/** A condition: the caller may see this thread. The owner sees all; a lane, those that it takes part in. */
+export function maySee(caller: Caller, accountId: Sql, threadId: Sql): Sql {
+  if (caller.isOwner) return sql`${accountId} = ${caller.account.id}`;
+  return sql`EXISTS (SELECT 1 FROM thread_lanes WHERE lane_id = ${caller.lane.id} AND thread_id = ${threadId})`;
+}
+
+export async function findThread({ db }: Context, caller: Caller, id: string): Promise<Thread> {
+  const thread = await db.find<Thread>(
+    sql`SELECT id, hops FROM threads WHERE id = ${id} AND ${maySee(caller, sql`account_id`, sql`threads.id`)}`,
+  );
+  if (!thread) throw notFound(`thread ${id}`);
+  return thread;
+}
+
+/** Writers take turns, which keeps the hop count exact and the thread's pages in order. */
+export async function lockThread(context: WriteContext, caller: Caller, id: string): Promise<Thread> {
+  await context.db.lock("thread", id);
+  return findThread(context, caller, id);
+}
+
+export async function startThread({ db }: WriteContext, accountId: number, hops: number): Promise<string> {
+  const id = newId("thr");
+  await db.run(sql`INSERT INTO threads ${row({ id, account_id: accountId, hops })}`);
+  return id;
+}
+
+export async function setHops({ db }: WriteContext, id: string, hops: number): Promise<string> {
+  await db.run(sql`UPDATE threads SET hops = ${hops} WHERE id = ${id}`);
+  return id;
+}
+
+export async function joinThread({ db }: WriteContext, threadId: string, laneId: number): Promise<void> {
+  await db.run(sql`INSERT INTO thread_lanes ${row({ lane_id: laneId, thread_id: threadId })} ON CONFLICT DO NOTHING`);
+}

@@ -1,0 +1,49 @@
+import { SERVER_SENDER } from "../accounts/lanes.js";
+import { randomHex } from "../base/ids.js";
+import type { WriteContext } from "../core/context.js";
+import type { LaneRef } from "../core/events.js";
+import { addItem } from "../inbox/items.js";
+import { append } from "../inbox/journal.js";
+import { row, sql } from "../store/sql.js";
+import { type NoteRow, noteIndex } from "./note-rows.js";
+import { joinThread } from "./threads.js";
+
+export interface Draft {
+  accountId: number;
+  threadId: string;
+  /** Null for the server itself. */
+  from: LaneRef | null;
+  /** Makes it a handoff. */
+  to?: { lane: LaneRef; hop: number; resultOf?: string };
+  summary: string;
+  body: string;
+}
+
+/** Stores a note. A handoff also lands in its lane's inbox, with all that follows from that. */
+export async function writeNote(
+  context: WriteContext,
+  { accountId, threadId, from, to, summary, body }: Draft,
+): Promise<NoteRow> {
+  const id = `note_${randomHex(16)}`;
+  const item =
+    to &&
+    (await addItem(context, to.lane, { kind: "handoff", object_id: id, sender: from?.name ?? SERVER_SENDER, summary }));
+  const columns = {
+    id,
+    account_id: accountId,
+    thread_id: threadId,
+    from_lane_id: from?.id ?? null,
+    to_lane_id: to?.lane.id ?? null,
+    item_seq: item?.seq ?? null,
+    hop: to?.hop ?? null,
+    result_of: to?.resultOf ?? null,
+    summary,
+    created_at: context.now,
+    body,
+  };
+  const seq = await context.db.insert(sql`INSERT INTO notes ${row(columns)}`);
+  noteIndex.add(context.db, seq, accountId, `${summary}\n${body}`);
+  for (const lane of [from, to?.lane]) if (lane) await joinThread(context, threadId, lane.id);
+  if (to && item) await append(context, { type: "handoff.received", lane: to.lane, object_id: id, item });
+  return { ...columns, seq, from_lane: from?.name ?? null, to_lane: to?.lane.name ?? null, closed_at: null };
+}

@@ -1,0 +1,34 @@
+import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
+import type { Logger } from "pino";
+import { invalid, Refusal } from "../base/errors.js";
+import { refusalFor } from "../operations/refusal-for.js";
+
+export function sendRefusal(
+  reply: FastifyReply,
+  { status, code, message, details, retryAfterSeconds }: Refusal,
+): FastifyReply {
+  if (retryAfterSeconds !== undefined) reply.header("retry-after", retryAfterSeconds);
+  if (status === 401 && !reply.hasHeader("www-authenticate")) reply.header("www-authenticate", "Bearer");
+  return reply
+    .code(status)
+    .type("application/json")
+    .send({ error: { code, message, ...details } });
+}
+
+/** Gives Fastify's own errors the same shape as ours. */
+export function errorHandler(
+  log: Logger,
+): (error: FastifyError, request: FastifyRequest, reply: FastifyReply) => FastifyReply {
+  return (error, request, reply) => {
+    if (error.code === "FST_ERR_CTP_BODY_TOO_LARGE") {
+      const limit = request.routeOptions.bodyLimit / 2 ** 20;
+      const message = `The request's body is over this route's limit of ${limit} MiB. A note's body is at most 256 KiB.`;
+      return sendRefusal(reply, new Refusal(413, "request_too_large", message));
+    }
+    const isClientFault = !(error instanceof Refusal) && error.statusCode !== undefined && error.statusCode < 500;
+    return sendRefusal(
+      reply,
+      isClientFault ? invalid(`The request is malformed: ${error.message}.`) : refusalFor(error, log),
+    );
+  };
+}

@@ -1,0 +1,46 @@
+import { type FastifyInstance, fastify } from "fastify";
+import { notFound } from "../base/errors.js";
+import { shorten } from "../base/text.js";
+import { MINUTE } from "../base/time.js";
+import { publicUrl } from "../config/settings.js";
+import type { Services } from "../core/context.js";
+import { sql } from "../store/sql.js";
+import { addApiRoutes } from "./api-routes.js";
+import { errorHandler, sendRefusal } from "./errors.js";
+import { openApiDocument } from "./openapi.js";
+
+/** Room for the largest note body with every character escaped. */
+const LARGEST_REQUEST_BYTES = 2 * 2 ** 20;
+
+export function createHttpServer(services: Services): FastifyInstance {
+  const handleError = errorHandler(services.log);
+  const app = fastify({
+    bodyLimit: LARGEST_REQUEST_BYTES,
+    requestTimeout: 2 * MINUTE,
+    frameworkErrors: handleError,
+    // A request that arrives while we stop is still served, and its connection then closed.
+    return503OnClosing: false,
+    routerOptions: { ignoreTrailingSlash: true, maxParamLength: 1000 },
+  });
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, bytes, done) => done(null, bytes));
+  app.setErrorHandler(handleError);
+  app.setNotFoundHandler(({ method, url }, reply) =>
+    sendRefusal(
+      reply,
+      notFound(`route ${method} ${shorten(url.split("?")[0] ?? "", 200)}`, "/openapi.json lists the routes."),
+    ),
+  );
+
+  app.get("/healthz", async () => {
+    await services.store.reader.one(sql`SELECT 1`);
+    return { status: "ok" };
+  });
+  let document: object | undefined;
+  app.get("/openapi.json", async () => {
+    document ??= openApiDocument(publicUrl(services.settings));
+    return document;
+  });
+  addApiRoutes(app, services);
+  return app;
+}

@@ -1,0 +1,52 @@
+import type { Context, WriteContext } from "../core/context.js";
+import type { Item, ItemKind, LaneRef } from "../core/events.js";
+import { among, row, sql } from "../store/sql.js";
+
+/** An item's state changes only under its lane's lock. */
+
+export interface CarriedItem extends Item {
+  closed_at: number | null;
+}
+
+export async function addItem({ db, now }: WriteContext, lane: LaneRef, item: Omit<Item, "seq">): Promise<Item> {
+  await db.lock("lane", lane.id);
+  const seq = await db.insert(sql`INSERT INTO items ${row({ lane_id: lane.id, ...item, landed_at: now })}`);
+  return { seq, ...item };
+}
+
+/** Closing twice changes nothing. */
+export async function closeItem({ db, now }: WriteContext, laneId: number, seq: number): Promise<void> {
+  await db.lock("lane", laneId);
+  await db.run(sql`UPDATE items SET closed_at = ${now} WHERE seq = ${seq} AND closed_at IS NULL`);
+}
+
+export function countOpenItems({ db }: Context, laneId: number, kind: ItemKind): Promise<number> {
+  return db.count(sql`FROM items WHERE lane_id = ${laneId} AND closed_at IS NULL AND kind = ${kind}`);
+}
+
+/** A condition on `items`: open, never delivered by a call, and in no batch. */
+export const IS_UNWOKEN = sql`items.closed_at IS NULL AND items.woken_at IS NULL AND items.batch_id IS NULL`;
+
+export function unwokenItems({ db }: Context, laneId: number): Promise<Item[]> {
+  return db.all(sql`
+    SELECT seq, kind, object_id, sender, summary FROM items WHERE lane_id = ${laneId} AND ${IS_UNWOKEN} ORDER BY seq`);
+}
+
+export function itemsInBatch({ db }: Context, batchId: string): Promise<CarriedItem[]> {
+  return db.all(sql`
+    SELECT seq, kind, object_id, sender, summary, closed_at FROM items WHERE batch_id = ${batchId} ORDER BY seq`);
+}
+
+/** Null takes them out of their batch. */
+export async function moveToBatch({ db }: WriteContext, items: Item[], batchId: string | null): Promise<void> {
+  if (items.length === 0) return;
+  await db.run(sql`UPDATE items SET batch_id = ${batchId} WHERE seq ${among(items.map(({ seq }) => seq))}`);
+}
+
+export async function endBatch(
+  { db, now }: WriteContext,
+  batchId: string,
+  { woken }: { woken: boolean },
+): Promise<void> {
+  await db.run(sql`UPDATE items SET batch_id = NULL, woken_at = ${woken ? now : null} WHERE batch_id = ${batchId}`);
+}

@@ -1,0 +1,9 @@
+/** How one call to the outside ended, whatever its transport. */
+export interface CallResult {
+  /** The other side's status code, if it answered. */
+  status: number | null;
+  /** Why it failed, in plain words of our own; null on success. */
+  error: string | null;
+  /** It used up its whole deadline, and so held a slot for that long. */
+  timedOut?: boolean;
+}

@@ -1,0 +1,50 @@
+import { getAccount, updateAccount, whoami } from "../accounts/accounts.js";
+import { createKey, createLane, listKeys, revokeKey, updateKey } from "../accounts/keys.js";
+import { listLanes } from "../accounts/lanes.js";
+import { closeHandoff } from "../handoffs/close.js";
+import { getHandoff, listHandoffs } from "../handoffs/inbox.js";
+import { whatHappenedLast } from "../handoffs/mount.js";
+import { getNote, getThread, listNotes } from "../handoffs/notes.js";
+import { createPin, deletePin, listPins } from "../handoffs/pins.js";
+import { sendHandoff, storeNote } from "../handoffs/send.js";
+import { getUsage } from "../wake/allowance.js";
+import { listWakes } from "../wake/delivery-log.js";
+import { retryWake } from "../wake/manual-retry.js";
+import { deleteWakeTarget, getWakeTarget, rotateWakeSecret, setWakeTarget } from "../wake/targets.js";
+import { testWakeTarget } from "../wake/test-call.js";
+import type { Handlers } from "./handler.js";
+
+/** The compiler holds this table to `api/operations.ts`: every operation, each with its own input and output. */
+export const handlers: Handlers = {
+  whoami: { run: whoami },
+  getAccount: { run: getAccount },
+  updateAccount: { write: updateAccount },
+  createLane: { write: createLane },
+  listLanes: { run: listLanes },
+  createKey: { write: createKey },
+  listKeys: { run: listKeys },
+  updateKey: { write: updateKey },
+  revokeKey: { write: revokeKey },
+
+  sendHandoff: { write: sendHandoff },
+  listHandoffs: { run: listHandoffs },
+  getHandoff: { run: getHandoff },
+  closeHandoff: { write: closeHandoff },
+  storeNote: { write: storeNote },
+  listNotes: { run: listNotes },
+  getNote: { run: getNote },
+  getThread: { run: getThread },
+  createPin: { write: createPin },
+  listPins: { run: listPins },
+  deletePin: { write: deletePin },
+  whatHappenedLast: { run: whatHappenedLast },
+
+  setWakeTarget: { run: setWakeTarget },
+  getWakeTarget: { run: getWakeTarget },
+  deleteWakeTarget: { write: deleteWakeTarget },
+  rotateWakeSecret: { write: rotateWakeSecret },
+  testWakeTarget: { run: testWakeTarget },
+  listWakes: { run: listWakes },
+  retryWake: { write: retryWake },
+  getUsage: { run: getUsage },
+};

@@ -1,0 +1,42 @@
+import type { Caller } from "../accounts/caller.js";
+import type { Operation } from "../api/operation.js";
+import { type Input, type OperationName, type Output, operations } from "../api/operations.js";
+import { parseInput } from "../api/parse.js";
+import { Refusal } from "../base/errors.js";
+import { readContext, type Services, transact } from "../core/context.js";
+import type { Handler } from "./handler.js";
+import { handlers } from "./handlers.js";
+import { once } from "./idempotency.js";
+
+export interface Request<Name extends OperationName> {
+  name: Name;
+  caller: Caller;
+  input: unknown;
+  idempotencyKey?: string | undefined;
+}
+
+/** The one way in from every door, so that no rule or permission can differ between them. */
+export async function perform<Name extends OperationName>(
+  services: Services,
+  request: Request<Name>,
+): Promise<Output<Name>> {
+  const { name, caller, idempotencyKey: key } = request;
+  const operation: Operation = operations[name];
+  if (operation.access === "owner" && !caller.isOwner) {
+    throw new Refusal(
+      403,
+      "owner_only",
+      `Only the owner may do this, and this key is for the lane "${caller.lane.name}". Use an owner key.`,
+    );
+  }
+  const input = parseInput(operation.input, request.input) as Input<Name>;
+  const handler: Handler<Name> = handlers[name];
+  if ("run" in handler) return handler.run(readContext(services), caller, input);
+
+  return transact(services, (context) => {
+    const work = (): Promise<Output<Name>> => handler.write(context, caller, input);
+    return key && operation.idempotent
+      ? once(context, { laneId: caller.lane.id, operation: name, key, input }, work)
+      : work();
+  });
+}

@@ -1,0 +1,90 @@
+import { type AccountRow, accountById, hasOverage, planOf } from "../accounts/accounts.js";
+import { type Caller, OWNER_LANE } from "../accounts/caller.js";
+import type { Output } from "../api/operations.js";
+import { counted } from "../base/text.js";
+import { isoTime, monthOf, startOfNextMonth } from "../base/time.js";
+import { OVERAGE_WAKES_PER_USD, type Plan } from "../config/plans.js";
+import type { Context, WriteContext } from "../core/context.js";
+import type { LaneRef, Notice } from "../core/events.js";
+import { raiseNotice } from "../inbox/notices.js";
+import { row, sql } from "../store/sql.js";
+
+/** Usage is the sum of several rows, so that the lanes of an account without a limit do not queue for one. */
+const SHARDS = 64;
+
+interface Used {
+  wakes: number;
+  overage_wakes: number;
+}
+
+export function isPullOnly(plan: Plan): boolean {
+  return plan.wakes_per_month === 0 && plan.overage === "none";
+}
+
+/** Counts one batch. Resolves to the reason if it may not be called. */
+export async function spendAllowance(context: WriteContext, lane: LaneRef): Promise<string | undefined> {
+  let account = await accountById(context, lane.account_id);
+  if (lane.name !== OWNER_LANE && planOf(context, account).wakes_per_month !== null) {
+    await context.db.lock("allowance", account.id);
+    // Overage may have been switched on, or the plan changed, while we waited for the lock.
+    account = await accountById(context, account.id);
+  }
+  const plan = planOf(context, account);
+  const allowance = plan.wakes_per_month;
+  if (isPullOnly(plan)) return `The ${account.plan} plan has no wakes. The handoffs wait in the inbox.`;
+  if (lane.name === OWNER_LANE) return undefined;
+  if (allowance === null) return count(context, lane, false);
+
+  const overage = hasOverage(account, plan);
+  const { wakes } = await usedThisMonth(context, account.id);
+  if (wakes + 1 >= allowance) await tellOwnerOnce(context, account, allowance, overage);
+  if (wakes < allowance || overage) return count(context, lane, wakes >= allowance);
+  return `This month's allowance of ${counted(allowance, "wake")} is used up. The handoffs wait in the inbox.`;
+}
+
+export async function getUsage(context: Context, caller: Caller): Promise<Output<"getUsage">> {
+  const { wakes, overage_wakes } = await usedThisMonth(context, caller.account.id);
+  return {
+    month: monthOf(context.now),
+    wakes,
+    allowance: planOf(context, caller.account).wakes_per_month,
+    overage_wakes,
+    overage_usd: overage_wakes / OVERAGE_WAKES_PER_USD,
+  };
+}
+
+function usedThisMonth({ db, now }: Context, accountId: number): Promise<Used> {
+  return db.one(sql`
+    SELECT coalesce(sum(wakes), 0) AS wakes, coalesce(sum(overage_wakes), 0) AS overage_wakes
+    FROM wake_usage WHERE account_id = ${accountId} AND month = ${monthOf(now)}`);
+}
+
+async function count({ db, now }: WriteContext, lane: LaneRef, isOverage: boolean): Promise<undefined> {
+  await db.run(sql`
+    INSERT INTO wake_usage ${row({ account_id: lane.account_id, month: monthOf(now), shard: lane.id % SHARDS, wakes: 1, overage_wakes: isOverage })}
+    ON CONFLICT (account_id, month, shard)
+    DO UPDATE SET wakes = wake_usage.wakes + 1, overage_wakes = wake_usage.overage_wakes + excluded.overage_wakes`);
+}
+
+async function tellOwnerOnce(
+  context: WriteContext,
+  account: AccountRow,
+  allowance: number,
+  overage: boolean,
+): Promise<void> {
+  const notice = usedUpNotice(context.now, allowance, overage);
+  if (account.allowance_notice === notice.cause) return;
+  await context.db.run(sql`UPDATE accounts SET allowance_notice = ${notice.cause} WHERE id = ${account.id}`);
+  await raiseNotice(context, account.id, notice);
+}
+
+function usedUpNotice(now: number, allowance: number, overage: boolean): Notice {
+  return {
+    cause: `allowance:${monthOf(now)}:${allowance}`,
+    summary: `This month's allowance of ${counted(allowance, "wake")} is used up`,
+    body: overage
+      ? `Overage is on, so wakes go on and are metered at $1 per ${counted(OVERAGE_WAKES_PER_USD, "wake")}.`
+      : `Wakes have stopped, and handoffs wait in their inboxes. They are woken at ${isoTime(startOfNextMonth(now))}, ` +
+        "or as soon as you switch overage on (`wakelane usage --overage on`) or the plan changes.",
+  };
+}

@@ -1,0 +1,89 @@
+import { newId } from "../base/ids.js";
+import type { WriteContext } from "../core/context.js";
+import type { Item, LaneRef } from "../core/events.js";
+import type { Job } from "../dispatch/job.js";
+import { enqueue, hurry, type NewJob } from "../dispatch/outbox.js";
+import { moveToBatch, unwokenItems } from "../inbox/items.js";
+import { sql } from "../store/sql.js";
+import { findTarget, quietUntil, type Target } from "./target-rows.js";
+
+/**
+ * The quiet period. A batch is a job, and its members are the items that bear its id.
+ *
+ *   idle lane     the item gets a batch of its own, due now, which starts a period
+ *   quiet lane    the item joins the held batch, due at the period's end, which starts the next
+ *
+ * Only the held batch gains members, and only until its first call.
+ */
+
+export const WAKE = "wake";
+export const LARGEST_BATCH = 100;
+
+export interface Batch {
+  /** What the latest attempt carried. Empty before the first. */
+  object_ids: string[];
+  test?: true;
+}
+
+export function wakeQueue(laneId: number): string {
+  return `wake:${laneId}`;
+}
+
+export function batchJob(lane: LaneRef, id: string = newId("wb")): NewJob<Batch> {
+  return {
+    id,
+    kind: WAKE,
+    account_id: lane.account_id,
+    lane_id: lane.id,
+    queue: wakeQueue(lane.id),
+    payload: { object_ids: [] },
+  };
+}
+
+export async function wakeFor(context: WriteContext, lane: LaneRef, item: Item): Promise<void> {
+  const target = await findTarget(context, lane.id);
+  if (target) await carry(context, lane, target, [item]);
+}
+
+/** Wakes the lane for open items that no call has delivered and no batch carries. */
+export async function wakeForUnwoken(context: WriteContext, lane: LaneRef): Promise<void> {
+  const target = await findTarget(context, lane.id);
+  const items = target ? await unwokenItems(context, lane.id) : [];
+  if (target && items.length > 0) await carry(context, lane, target, items);
+}
+
+async function carry(context: WriteContext, lane: LaneRef, target: Target, items: Item[]): Promise<void> {
+  if (target.held_batch_id !== null) return moveToBatch(context, items, target.held_batch_id);
+  const quietEnd = quietUntil(context, target);
+  const batchId = await addBatch(context, lane, items, quietEnd ?? context.now);
+  // The period is begun here, ahead of the call, so that what lands in between waits its turn.
+  if (quietEnd === null) await startPeriod(context, target, batchId);
+  else await context.db.run(sql`UPDATE wake_targets SET held_batch_id = ${batchId} WHERE lane_id = ${lane.id}`);
+}
+
+export async function addBatch(context: WriteContext, lane: LaneRef, items: Item[], dueAt: number): Promise<string> {
+  const job = batchJob(lane);
+  await enqueue(context, job, dueAt);
+  await moveToBatch(context, items, job.id);
+  return job.id;
+}
+
+export async function startPeriod({ db, now }: WriteContext, target: Target, batchId: string): Promise<void> {
+  if (target.quiet_seconds === 0) return;
+  await db.run(
+    sql`UPDATE wake_targets SET period_started_at = ${now}, period_batch_id = ${batchId} WHERE lane_id = ${target.lane_id}`,
+  );
+}
+
+/** Only a call starts a period. If this batch began one and then made none, the lane is idle after all. */
+export async function cancelPeriod(context: WriteContext, target: Target, batch: Job): Promise<void> {
+  if (target.period_batch_id !== batch.id) return;
+  await context.db.run(
+    sql`UPDATE wake_targets SET period_started_at = NULL, period_batch_id = NULL WHERE lane_id = ${target.lane_id}`,
+  );
+  if (target.held_batch_id !== null) await hurry(context, { id: target.held_batch_id });
+}
+
+export async function stopGathering({ db }: WriteContext, target: Target): Promise<void> {
+  await db.run(sql`UPDATE wake_targets SET held_batch_id = NULL WHERE lane_id = ${target.lane_id}`);
+}

@@ -1,0 +1,38 @@
+import { laneById } from "../accounts/lanes.js";
+import { startOfNextMonth } from "../base/time.js";
+import type { WriteContext } from "../core/context.js";
+import type { LaneRef } from "../core/events.js";
+import type { JobKind } from "../dispatch/job.js";
+import { enqueue } from "../dispatch/outbox.js";
+import { IS_UNWOKEN } from "../inbox/items.js";
+import { sql } from "../store/sql.js";
+import { wakeForUnwoken } from "./batches.js";
+
+/** Wakes one lane for what it missed, once waking is possible again. */
+export const catchUp: JobKind<null> = {
+  name: "catch_up",
+  async prepare(context, job) {
+    await wakeForUnwoken(context, await laneById(context, job.lane_id));
+    return { action: "finish" };
+  },
+};
+
+export function catchUpNextMonth(context: WriteContext, lane: LaneRef): Promise<void> {
+  return scheduleCatchUp(context, lane, startOfNextMonth(context.now));
+}
+
+export async function catchUpAccount(context: WriteContext, accountId: number): Promise<void> {
+  const lanes = await context.db.all<LaneRef>(sql`
+    SELECT lanes.id, lanes.account_id, lanes.name FROM lanes JOIN wake_targets ON wake_targets.lane_id = lanes.id
+    WHERE lanes.account_id = ${accountId} AND EXISTS (SELECT 1 FROM items WHERE items.lane_id = lanes.id AND ${IS_UNWOKEN})`);
+  for (const lane of lanes) await scheduleCatchUp(context, lane, context.now);
+}
+
+function scheduleCatchUp(context: WriteContext, lane: LaneRef, dueAt: number): Promise<void> {
+  const id = `${catchUp.name}:${lane.id}`;
+  return enqueue(
+    context,
+    { id, kind: catchUp.name, account_id: lane.account_id, lane_id: lane.id, queue: id, payload: null },
+    dueAt,
+  );
+}

@@ -1,0 +1,31 @@
+import { OWNER_LANE } from "../accounts/caller.js";
+import { laneById } from "../accounts/lanes.js";
+import { counted } from "../base/text.js";
+import type { WriteContext } from "../core/context.js";
+import type { Job } from "../dispatch/job.js";
+import { raiseNotice } from "../inbox/notices.js";
+import { sql } from "../store/sql.js";
+
+/** A batch has run out of retries. The owner hears of the first such batch only, until a call gets through. */
+export async function markFailing(context: WriteContext, job: Job, lastError: string): Promise<void> {
+  const isFirst = await context.db.run(
+    sql`UPDATE wake_targets SET failing_since = ${context.now} WHERE lane_id = ${job.lane_id} AND failing_since IS NULL`,
+  );
+  if (!isFirst) return;
+  const { name } = await laneById(context, job.lane_id);
+  const whose = name === OWNER_LANE ? "your own lane" : `the lane "${name}"`;
+  await raiseNotice(context, job.account_id, {
+    cause: `wakes-failing:${job.lane_id}`,
+    summary: `Wakes for ${whose} are failing`,
+    body:
+      `The batch ${job.id} was given up after ${counted(job.attempts, "attempt")}. The last one ended so: ${lastError}\n\n` +
+      `Its handoffs are still open in the lane's inbox. Once the receiver works, run \`wakelane wake retry ${job.id}\`, ` +
+      "or save the target again to wake everything that was missed.",
+  });
+}
+
+export async function markWorking({ db }: WriteContext, laneId: number): Promise<void> {
+  await db.run(
+    sql`UPDATE wake_targets SET failing_since = NULL WHERE lane_id = ${laneId} AND failing_since IS NOT NULL`,
+  );
+}

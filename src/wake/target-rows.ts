@@ -1,0 +1,38 @@
+import { SECOND } from "../base/time.js";
+import type { Context } from "../core/context.js";
+import type { LaneRef } from "../core/events.js";
+import { sql } from "../store/sql.js";
+
+export const DEFAULT_QUIET_SECONDS = 120;
+
+/** A target changes only under its lane's lock. */
+export interface Target {
+  lane_id: number;
+  kind: "webhook";
+  url: string;
+  /** Sealed by the vault, as is `old_secret`. */
+  secret: string | null;
+  old_secret: string | null;
+  old_secret_until: number | null;
+  quiet_seconds: number;
+  period_started_at: number | null;
+  period_batch_id: string | null;
+  held_batch_id: string | null;
+  failing_since: number | null;
+  updated_at: number;
+}
+
+export function findTarget({ db }: Context, laneId: number): Promise<Target | undefined> {
+  return db.find(sql`SELECT * FROM wake_targets WHERE lane_id = ${laneId}`);
+}
+
+/** The end of the quiet period, if one is running. */
+export function quietUntil({ now }: Context, target: Target): number | null {
+  if (target.period_started_at === null || target.quiet_seconds === 0) return null;
+  const end = target.period_started_at + target.quiet_seconds * SECOND;
+  return end > now ? end : null;
+}
+
+export async function quietPeriodMs(context: Context, lane: LaneRef): Promise<number> {
+  return ((await findTarget(context, lane.id))?.quiet_seconds ?? DEFAULT_QUIET_SECONDS) * SECOND;
+}

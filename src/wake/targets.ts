@@ -1,0 +1,139 @@
+import { planOf } from "../accounts/accounts.js";
+import type { Caller } from "../accounts/caller.js";
+import { laneNamed } from "../accounts/lanes.js";
+import type { Input, Output } from "../api/operations.js";
+import type { WakeTarget } from "../api/wake.js";
+import { notFound, Refusal } from "../base/errors.js";
+import { newSecret } from "../base/ids.js";
+import { standardSecretOf } from "../base/signatures.js";
+import { DAY, isoTime, isoTimeOrNull } from "../base/time.js";
+import { type Context, transact, type WriteContext } from "../core/context.js";
+import type { LaneRef } from "../core/events.js";
+import { hurry } from "../dispatch/outbox.js";
+import { sql } from "../store/sql.js";
+import { isPullOnly } from "./allowance.js";
+import { wakeForUnwoken, wakeQueue } from "./batches.js";
+import { DEFAULT_QUIET_SECONDS, findTarget, quietUntil, type Target } from "./target-rows.js";
+
+const ROTATION_OVERLAP = DAY;
+
+export async function setWakeTarget(
+  context: Context,
+  caller: Caller,
+  input: Input<"setWakeTarget">,
+): Promise<Output<"setWakeTarget">> {
+  const lane = await laneNamed(context, caller.account.id, input.lane);
+  requireWakes(context, caller);
+  await context.services.guard.check(new URL(input.url));
+  return transact(context.services, (writing) => saveTarget(writing, lane, input));
+}
+
+async function saveTarget(
+  context: WriteContext,
+  lane: LaneRef,
+  input: Input<"setWakeTarget">,
+): Promise<Output<"setWakeTarget">> {
+  const { db, now, services } = context;
+  await db.lock("lane", lane.id);
+  const before = await findTarget(context, lane.id);
+  const quietSeconds = input.quiet_seconds ?? before?.quiet_seconds ?? DEFAULT_QUIET_SECONDS;
+  await db.run(sql`
+    INSERT INTO wake_targets (lane_id, kind, url, quiet_seconds, updated_at)
+    VALUES (${lane.id}, ${input.kind}, ${input.url}, ${quietSeconds}, ${now})
+    ON CONFLICT (lane_id) DO UPDATE
+    SET kind = excluded.kind, url = excluded.url, quiet_seconds = excluded.quiet_seconds, updated_at = excluded.updated_at, failing_since = NULL`);
+
+  const secret = secretToSet(input.secret, before);
+  if (secret !== undefined) {
+    const sealed = secret === null ? null : services.vault.seal(secret);
+    await db.run(
+      sql`UPDATE wake_targets SET secret = ${sealed}, old_secret = NULL, old_secret_until = NULL WHERE lane_id = ${lane.id}`,
+    );
+  }
+  // The held batch looks at the new quiet period, and waits on if it must.
+  if (before?.held_batch_id) await hurry(context, { id: before.held_batch_id });
+  await wakeForUnwoken(context, lane);
+  return { ...viewTarget(context, lane, await targetOf(context, lane)), ...(secret ? shownOnce(secret) : {}) };
+}
+
+/** Undefined keeps what the target has; null leaves it unsigned. */
+function secretToSet(given: string | null | undefined, before: Target | undefined): string | null | undefined {
+  if (given === null || given?.trim()) return given;
+  const keeps = given === undefined ? before : before?.secret;
+  return keeps ? undefined : newSecret("wksec");
+}
+
+export async function getWakeTarget(
+  context: Context,
+  caller: Caller,
+  input: Input<"getWakeTarget">,
+): Promise<WakeTarget> {
+  const lane = await laneNamed(context, caller.account.id, input.lane);
+  return viewTarget(context, lane, await targetOf(context, lane));
+}
+
+export async function deleteWakeTarget(
+  context: WriteContext,
+  caller: Caller,
+  input: Input<"deleteWakeTarget">,
+): Promise<Output<"deleteWakeTarget">> {
+  const lane = await lockLaneWithTarget(context, caller, input.lane);
+  await context.db.run(sql`DELETE FROM wake_targets WHERE lane_id = ${lane.id}`);
+  // Waiting batches find the target gone, and let go of their handoffs.
+  await hurry(context, { queue: wakeQueue(lane.id) });
+  return { deleted: true };
+}
+
+export async function rotateWakeSecret(
+  context: WriteContext,
+  caller: Caller,
+  input: Input<"rotateWakeSecret">,
+): Promise<Output<"rotateWakeSecret">> {
+  const { db, now, services } = context;
+  const lane = await lockLaneWithTarget(context, caller, input.lane);
+  const secret = newSecret("wksec");
+  await db.run(sql`
+    UPDATE wake_targets
+    SET old_secret = secret, old_secret_until = ${now + ROTATION_OVERLAP}, secret = ${services.vault.seal(secret)}, updated_at = ${now}
+    WHERE lane_id = ${lane.id}`);
+  return { ...viewTarget(context, lane, await targetOf(context, lane)), ...shownOnce(secret) };
+}
+
+export async function targetOf(context: Context, lane: LaneRef): Promise<Target> {
+  const target = await findTarget(context, lane.id);
+  if (!target) throw notFound(`wake target on the lane "${lane.name}"`, "Save one first.");
+  return target;
+}
+
+export function requireWakes(context: Context, { account }: Caller): void {
+  if (!isPullOnly(planOf(context, account))) return;
+  throw new Refusal(
+    403,
+    "plan_has_no_wake",
+    `The ${account.plan} plan is pull-only. The operator can change it with \`wakelane account set-plan\`.`,
+  );
+}
+
+async function lockLaneWithTarget(context: WriteContext, caller: Caller, name: string): Promise<LaneRef> {
+  const lane = await laneNamed(context, caller.account.id, name);
+  await context.db.lock("lane", lane.id);
+  await targetOf(context, lane);
+  return lane;
+}
+
+function shownOnce(secret: string): { secret: string; standard_secret: string } {
+  return { secret, standard_secret: standardSecretOf(secret) };
+}
+
+function viewTarget(context: Context, lane: LaneRef, target: Target): WakeTarget {
+  return {
+    lane: lane.name,
+    kind: target.kind,
+    url: target.url,
+    quiet_seconds: target.quiet_seconds,
+    signed: target.secret !== null,
+    quiet_until: isoTimeOrNull(quietUntil(context, target)),
+    failing_since: isoTimeOrNull(target.failing_since),
+    updated_at: isoTime(target.updated_at),
+  };
+}

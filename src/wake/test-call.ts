@@ -1,0 +1,42 @@
+import type { Caller } from "../accounts/caller.js";
+import { laneNamed, SERVER_SENDER } from "../accounts/lanes.js";
+import type { Input } from "../api/operations.js";
+import type { WakeAttempt } from "../api/wake.js";
+import { MINUTE } from "../base/time.js";
+import { type Context, transact } from "../core/context.js";
+import type { Rate } from "../core/rate-limiter.js";
+import { logCall } from "../dispatch/attempt.js";
+import { type Attempt, lastAttemptOf } from "../dispatch/attempt-log.js";
+import { type Batch, batchJob } from "./batches.js";
+import { viewAttempt } from "./delivery-log.js";
+import { requireWakes, targetOf } from "./targets.js";
+import { webhookCall } from "./webhook.js";
+
+const TEST_CALLS: Rate = { what: "test calls for one account", count: 30, perMs: MINUTE };
+
+const SAMPLE = {
+  kind: "handoff",
+  object_id: "note_0000000000000000",
+  sender: SERVER_SENDER,
+  summary: "Test wake. No handoff is behind it, and there is nothing to do.",
+} as const;
+
+/** One call, at once and never retried. It is logged, but uses no allowance and starts no quiet period. */
+export async function testWakeTarget(
+  context: Context,
+  caller: Caller,
+  input: Input<"testWakeTarget">,
+): Promise<WakeAttempt> {
+  const { services, now } = context;
+  const lane = await laneNamed(context, caller.account.id, input.lane);
+  requireWakes(context, caller);
+  const target = await targetOf(context, lane);
+  services.rates.spend(TEST_CALLS, caller.account.id);
+
+  const job = { ...batchJob(lane), payload: { object_ids: [], test: true }, attempts: 1, failures: 0 };
+  const result = await webhookCall(context, lane, target, job.id, [SAMPLE])();
+  return transact(services, async (writing) => {
+    await logCall(writing, job, { result, startedAt: now, durationMs: writing.now - now }, null);
+    return viewAttempt((await lastAttemptOf(writing, caller.account.id, job.id)) as Attempt<Batch>);
+  });
+}

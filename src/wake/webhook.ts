@@ -1,0 +1,71 @@
+import type { WakeBody, WakeHandoff } from "../api/wake.js";
+import { standardHeaders, standardSecretOf, unixSeconds, wakeSignature } from "../base/signatures.js";
+import { isoTime, SECOND } from "../base/time.js";
+import { VERSION } from "../base/version.js";
+import { publicUrl } from "../config/settings.js";
+import type { Context } from "../core/context.js";
+import type { Item, LaneRef } from "../core/events.js";
+import type { CallResult } from "../net/call-result.js";
+import type { Target } from "./target-rows.js";
+
+/** The generic webhook, byte for byte as receivers written for Memoshelf expect it. The order of fields is part of that. */
+
+export const WEBHOOK_DEADLINE_MS = 4 * SECOND;
+
+type Carried = Omit<Item, "seq">;
+
+/** The call is timed and signed when it is made, not when it is prepared. */
+export function webhookCall(
+  { services }: Context,
+  lane: LaneRef,
+  target: Target,
+  batchId: string,
+  items: Carried[],
+): () => Promise<CallResult> {
+  return () => {
+    const at = services.clock.now();
+    const body = JSON.stringify(wakeBody(publicUrl(services.settings), lane.name, batchId, items, at));
+    const secrets = sealedSecrets(target, at).map((sealed) => services.vault.open(sealed));
+    const headers = wakeHeaders(secrets, batchId, at, body);
+    return services.sender.post({ url: target.url, headers, body, deadlineMs: WEBHOOK_DEADLINE_MS });
+  };
+}
+
+export function wakeBody(baseUrl: string, lane: string, batchId: string, items: Carried[], at: number): WakeBody {
+  const handoffs = items.map(
+    ({ object_id, sender, summary }): WakeHandoff => ({
+      handoff_id: object_id,
+      from: sender,
+      summary,
+      read_url: `${baseUrl}/v1/handoffs/${object_id}`,
+    }),
+  );
+  return {
+    lane,
+    ...(handoffs[0] as WakeHandoff),
+    count: handoffs.length,
+    handoffs,
+    batch_id: batchId,
+    at: isoTime(at),
+  };
+}
+
+/** `secrets` has the present one first, and is empty for an unsigned target. */
+export function wakeHeaders(secrets: string[], batchId: string, at: number, body: string): Record<string, string> {
+  const [secret] = secrets;
+  return {
+    "content-type": "application/json",
+    accept: "application/json",
+    "user-agent": `Memoshelf/${VERSION}`,
+    "x-memoshelf-event": "handoff.wake",
+    "x-memoshelf-timestamp": unixSeconds(at),
+    ...(secret !== undefined && {
+      "x-memoshelf-signature": wakeSignature(secret, body),
+      ...standardHeaders(secrets.map(standardSecretOf), batchId, at, body),
+    }),
+  };
+}
+
+function sealedSecrets({ secret, old_secret, old_secret_until }: Target, at: number): string[] {
+  return [secret, at < (old_secret_until ?? 0) ? old_secret : null].filter((sealed) => sealed !== null);
+}
