@@ -1,0 +1,92 @@
+import { readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { type Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import { messageOf, SetupError } from "../base/errors.js";
+import { decodeUtf8 } from "../base/text.js";
+import { type Client, type ClientOptions, createClient } from "../client/index.js";
+import { say, sayJson } from "./output.js";
+
+const DEFAULT_URL = "http://127.0.0.1:8470";
+
+export type Parent = Pick<Command, "command">;
+
+/** A command that prints: a table or a sentence for people, or with `--json` the API's own answer. */
+export function printing(
+  parent: Parent,
+  name: string,
+  description: string,
+  isDefault = false,
+): Command<[], { json?: true }> {
+  return parent.command(name, { isDefault }).description(description).option("--json", "print JSON");
+}
+
+export function listing(
+  parent: Parent,
+  name: string,
+  description: string,
+  isDefault = false,
+): Command<[], { json?: true; limit?: number; cursor?: string }> {
+  return printing(parent, name, description, isDefault)
+    .option("--limit <count>", "how many to show, up to 200 (default: 50)", wholeNumber)
+    .option("--cursor <cursor>", "go on from an earlier page");
+}
+
+export function print<T>(json: true | undefined, value: T, forPeople: (value: T) => string): void {
+  if (json) sayJson(value);
+  else say(forPeople(value));
+}
+
+export function connection(): ClientOptions {
+  const url = process.env.WAKELANE_URL?.trim() || DEFAULT_URL;
+  const key = process.env.WAKELANE_KEY?.trim();
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
+    throw new SetupError(`WAKELANE_URL must be a full URL such as ${DEFAULT_URL}.`);
+  if (!key) {
+    throw new SetupError(
+      "Set WAKELANE_KEY to an owner key or a lane key. On the server, `wakelane account new-owner-key SLUG` makes one.",
+    );
+  }
+  if (!/^[!-~]+$/.test(key)) throw new SetupError("WAKELANE_KEY holds more than a key. Set it to the key alone.");
+  return { url, key };
+}
+
+export function api(): Client {
+  return createClient(connection());
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\s*\d+\s*$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
+  return Number(text);
+}
+
+export function onOrOff(text: string): boolean {
+  const word = text.trim().toLowerCase();
+  if (word !== "on" && word !== "off") throw new InvalidArgumentError("Give on or off.");
+  return word === "on";
+}
+
+/** `-` is standard input. */
+export function readBytes(file: string): Promise<Buffer> {
+  return (file === "-" ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
+    throw new SetupError(`Cannot read ${file}: ${messageOf(error)}.`);
+  });
+}
+
+/** Text that came either as an option's value or in a file. */
+export async function textFrom(value: string | undefined, file: string | undefined): Promise<string | undefined> {
+  if (file === undefined) return value;
+  if (value !== undefined) throw new SetupError("Give the text or a file that holds it, not both.");
+  const bytes = await readBytes(file);
+  try {
+    return decodeUtf8(bytes);
+  } catch {
+    throw new SetupError(`${file} is not UTF-8 text. Save it as UTF-8 and try again.`);
+  }
+}
+
+/** Resolves at the first SIGTERM or SIGINT. Later ones are ignored, because npm passes on a Ctrl-C that we also got. */
+export function untilStopped(): Promise<void> {
+  return new Promise((resolve) => {
+    process.on("SIGTERM", () => resolve()).on("SIGINT", () => resolve());
+  });
+}

@@ -1,0 +1,102 @@
+import type { Note, NoteSummary } from "../../client/index.js";
+import { api, listing, type Parent, print, printing, textFrom } from "../command.js";
+import { facts, moreHint, pageTable, time } from "../output.js";
+
+export const NOTE_COLUMNS = {
+  id: (note: NoteSummary) => note.id,
+  created: (note: NoteSummary) => time(note.created_at),
+  from: (note: NoteSummary) => note.from,
+  to: (note: NoteSummary) => note.to,
+  status: (note: NoteSummary) => note.status,
+  summary: (note: NoteSummary) => (note.is_result ? `Result: ${note.summary}` : note.summary),
+};
+
+function showNote(note: Note): string {
+  const head = facts({
+    id: note.id,
+    thread: note.thread_id,
+    from: note.from,
+    to: note.to ?? undefined,
+    status: note.status ?? undefined,
+    hop: note.hop ?? undefined,
+    "result of": note.result_of ?? undefined,
+    created: time(note.created_at),
+    summary: note.summary,
+  });
+  // Indented, so that a body cannot pose as the next note's head.
+  return note.body ? `${head}\n\n${note.body.trimEnd().replace(/^(?=.)/gm, "    ")}` : head;
+}
+
+export function addHandoffCommands(program: Parent): void {
+  const writing = (name: string, description: string) =>
+    printing(program, name, description)
+      .option("--body <text>", "the full text")
+      .option("--body-file <file>", "read the full text from a file, or with - from standard input")
+      .option("--thread <id>", "go on in this thread")
+      .option("--idempotency-key <key>", "makes it safe to run this command again");
+
+  writing("send", "hand work to a lane")
+    .argument("<lane>")
+    .argument("<summary>", "one line, in quotes")
+    .action(async (to, summary, { json, body, bodyFile, thread, idempotencyKey }) => {
+      const input = { to, summary, body: await textFrom(body, bodyFile), thread_id: thread };
+      print(
+        json,
+        await api().sendHandoff(input, { idempotencyKey }),
+        (sent) => `Sent ${sent.id} to ${sent.to}, in the thread ${sent.thread_id}.`,
+      );
+    });
+
+  listing(program, "inbox", "list your open handoffs, or read one")
+    .argument("[id]", "a handoff to read in full")
+    .option("--closed", "list those closed in the last 7 days")
+    .option("--lane <lane>", "another lane's inbox (owner)")
+    .action(async (id, { json, closed, ...filter }) => {
+      if (id) return print(json, await api().getHandoff({ id }), showNote);
+      const status = closed ? "closed" : "open";
+      print(json, await api().listHandoffs({ status, ...filter }), (page) =>
+        pageTable(page, NOTE_COLUMNS, `No ${status} handoffs.`),
+      );
+    });
+
+  printing(program, "close", "close a handoff, with a result for its sender if you give one")
+    .argument("<id>")
+    .option("--result <text>", "the answer")
+    .option("--result-file <file>", "read the answer from a file, or with - from standard input")
+    .action(async (id, { json, result, resultFile }) => {
+      print(json, await api().closeHandoff({ id, result: await textFrom(result, resultFile) }), (closed) =>
+        closed.result_id
+          ? `Closed ${closed.id}. ${closed.from} has the result as ${closed.result_id}.`
+          : `Closed ${closed.id}.`,
+      );
+    });
+
+  writing("note", "store a note that wakes nobody")
+    .argument("<summary>", "one line, in quotes")
+    .action(async (summary, { json, body, bodyFile, thread, idempotencyKey }) => {
+      const input = { summary, body: await textFrom(body, bodyFile), thread_id: thread };
+      print(
+        json,
+        await api().storeNote(input, { idempotencyKey }),
+        (note) => `Stored ${note.id}, in the thread ${note.thread_id}.`,
+      );
+    });
+
+  listing(program, "notes", "list or search notes and handoffs, newest first")
+    .argument("[words...]", "words that must all occur")
+    .action(async (words, { json, ...page }) => {
+      print(json, await api().listNotes({ q: words.join(" ") || undefined, ...page }), (notes) =>
+        pageTable(notes, { thread: (note) => note.thread_id, ...NOTE_COLUMNS }, "No notes."),
+      );
+    });
+
+  listing(program, "thread", "read a thread in full")
+    .argument("<id>")
+    .action(async (id, { json, ...page }) => {
+      print(
+        json,
+        await api().getThread({ id, ...page }),
+        (thread) => thread.data.map(showNote).join("\n\n") + moreHint(thread),
+      );
+    });
+}

@@ -1,0 +1,64 @@
+import { api, listing, type Parent, print, printing } from "../command.js";
+import { facts, pageTable, time } from "../output.js";
+
+function showKeyOnce({ key_id, key }: { key_id: string; key: string }, lane: string): string {
+  return `${facts({ lane, "key id": key_id, key })}\n\nThe key is shown only now. Give it to the lane's agent as WAKELANE_KEY.`;
+}
+
+export function addLaneCommands(program: Parent): void {
+  const lane = program.command("lane").description("lanes and their keys");
+
+  listing(lane, "list", "list the lanes", true).action(async ({ json, ...page }) => {
+    print(json, await api().listLanes(page), (lanes) =>
+      pageTable(lanes, { lane: (row) => row.name, created: (row) => time(row.created_at) }, "No lanes."),
+    );
+  });
+
+  printing(lane, "create", "make a lane and its first key")
+    .argument("<name>")
+    .action(async (name, { json }) => {
+      print(json, await api().createLane({ name }), (made) => showKeyOnce(made, made.name));
+    });
+
+  printing(lane, "new-key", "make another key for a lane")
+    .argument("<lane>")
+    .option("--label <text>", "what the key is for")
+    .action(async (name, { json, label }) => {
+      print(json, await api().createKey({ lane: name, label }), (made) => showKeyOnce(made, made.lane));
+    });
+
+  listing(lane, "keys", "list the keys of one lane, or of all")
+    .argument("[lane]")
+    .action(async (name, { json, ...page }) => {
+      print(json, await api().listKeys({ lane: name, ...page }), (keys) =>
+        pageTable(
+          keys,
+          {
+            "key id": (row) => row.id,
+            lane: (row) => row.lane,
+            status: (row) => row.status,
+            created: (row) => time(row.created_at),
+            label: (row) => row.label,
+          },
+          "No keys.",
+        ),
+      );
+    });
+
+  for (const [name, description, paused] of [
+    ["pause-key", "refuse a key until it is resumed", true],
+    ["resume-key", "let a paused key work again", false],
+  ] as const) {
+    printing(lane, name, description)
+      .argument("<key-id>")
+      .action(async (id, { json }) => {
+        print(json, await api().updateKey({ id, paused }), (key) => `${key.id} of ${key.lane} is ${key.status}.`);
+      });
+  }
+
+  printing(lane, "revoke-key", "revoke a key for good")
+    .argument("<key-id>")
+    .action(async (id, { json }) => {
+      print(json, await api().revokeKey({ id }), (key) => `${key.id} of ${key.lane} is revoked.`);
+    });
+}

@@ -1,0 +1,65 @@
+import type { Operator } from "../../app/operator.js";
+import { type Parent, print, printing } from "../command.js";
+import { facts, table, time } from "../output.js";
+
+/** The server's code is loaded only by the commands that need it, which keeps the others quick. */
+async function operate<T>(work: (operator: Operator) => Promise<T>, { mayCreateStore = false } = {}): Promise<T> {
+  return (await import("../with-operator.js")).withOperator(work, mayCreateStore);
+}
+
+function name(text: string): string {
+  return text.trim().toLowerCase();
+}
+
+function showOwnerKey({ slug, plan, owner_key }: { slug: string; plan?: string; owner_key: string }): string {
+  return `${facts({ account: slug, plan, "owner key": owner_key })}\n\nThe key is shown only now. Set it as WAKELANE_KEY.`;
+}
+
+export function addOperatorCommands(program: Parent): void {
+  const account = program.command("account").description("accounts, straight on the store");
+
+  printing(account, "list", "list the accounts", true).action(async ({ json }) => {
+    print(json, { data: await operate((operator) => operator.listAccounts()), next_cursor: null }, ({ data }) =>
+      table(
+        data,
+        { account: (row) => row.slug, plan: (row) => row.plan, created: (row) => time(row.created_at) },
+        "No accounts.",
+      ),
+    );
+  });
+
+  printing(account, "create", "make an account and its first owner key")
+    .argument("<slug>", "a-z, 0-9 and -", name)
+    .option("--plan <plan>", "free, solo, team, standard (the default) or unlimited", name)
+    .action(async (slug, { json, plan }) => {
+      print(
+        json,
+        await operate((operator) => operator.createAccount(slug, plan), { mayCreateStore: true }),
+        showOwnerKey,
+      );
+    });
+
+  printing(account, "set-plan", "change an account's plan")
+    .argument("<slug>", "the account", name)
+    .argument("<plan>", "free, solo, team, standard or unlimited", name)
+    .action(async (slug, plan, { json }) => {
+      print(json, await operate((operator) => operator.setPlan(slug, plan)), () => `${slug} is on the ${plan} plan.`);
+    });
+
+  printing(account, "new-owner-key", "make another owner key; the others keep working")
+    .argument("<slug>", "the account", name)
+    .action(async (slug, { json }) =>
+      print(json, await operate((operator) => operator.newOwnerKey(slug)), showOwnerKey),
+    );
+
+  printing(program, "backup", "copy a SQLite store, also while the server runs")
+    .argument("<file>")
+    .action(async (file, { json }) => {
+      print(
+        json,
+        await operate((operator) => operator.backUp(file)),
+        (backup) =>
+          `Wrote ${backup.file}.\nA restore also needs the master key, which is not in it. Keep a copy of ${backup.master_key}.`,
+      );
+    });
+}

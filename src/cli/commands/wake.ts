@@ -1,0 +1,118 @@
+import { SetupError } from "../../base/errors.js";
+import type { Output, WakeAttempt } from "../../client/index.js";
+import { api, listing, onOrOff, type Parent, print, printing, wholeNumber } from "../command.js";
+import { facts, pageTable, time } from "../output.js";
+
+function showTarget(target: Output<"setWakeTarget">): string {
+  const lines = facts({
+    lane: target.lane,
+    kind: target.kind,
+    url: target.url,
+    "quiet period": `${target.quiet_seconds} s`,
+    "quiet until": time(target.quiet_until) ?? undefined,
+    "failing since": time(target.failing_since) ?? undefined,
+    signed: target.signed ? "yes" : "no",
+    secret: target.secret,
+    "standard secret": target.standard_secret,
+  });
+  return target.secret ? `${lines}\n\nThe secret is shown only now. Copy it into the receiver's settings.` : lines;
+}
+
+function showTest({ outcome, http_status, duration_ms, error }: WakeAttempt): string {
+  return outcome === "delivered"
+    ? `Delivered: the receiver answered ${http_status} in ${duration_ms} ms.`
+    : `Failed. ${error}`;
+}
+
+export function addWakeCommands(program: Parent): void {
+  const wake = program.command("wake").description("where a lane is woken");
+
+  printing(wake, "set", "point a lane's wakes at a URL")
+    .argument("<lane>")
+    .argument("<url>")
+    .option("--quiet <seconds>", "the quiet period (default: 120, or what it was)", wholeNumber)
+    .option("--secret <secret>", "sign with this secret (default: one is made, or kept)")
+    .option("--unsigned", "send no signature")
+    .action(async (lane, url, { json, quiet, secret, unsigned }) => {
+      if (unsigned && secret !== undefined) throw new SetupError("Give --secret or --unsigned, not both.");
+      print(
+        json,
+        await api().setWakeTarget({ lane, url, quiet_seconds: quiet, secret: unsigned ? null : secret }),
+        showTarget,
+      );
+    });
+
+  printing(wake, "show", "show a lane's wake target")
+    .argument("<lane>")
+    .action(async (lane, { json }) => print(json, await api().getWakeTarget({ lane }), showTarget));
+
+  printing(wake, "test", "call the target once with a sample wake; exits 1 if that fails")
+    .argument("<lane>")
+    .action(async (lane, { json }) => {
+      const attempt = await api().testWakeTarget({ lane });
+      print(json, attempt, showTest);
+      if (attempt.outcome !== "delivered") process.exitCode = 1;
+    });
+
+  printing(wake, "retry", "try a failed batch again now")
+    .argument("<batch-id>")
+    .action(async (batch_id, { json }) => {
+      print(
+        json,
+        await api().retryWake({ batch_id }),
+        ({ attempt }) => `Attempt ${attempt} is on its way. \`wakelane log\` shows how it ends.`,
+      );
+    });
+
+  printing(wake, "rotate", "make a new secret")
+    .argument("<lane>")
+    .action(async (lane, { json }) => print(json, await api().rotateWakeSecret({ lane }), showTarget));
+
+  printing(wake, "delete", "stop waking a lane")
+    .argument("<lane>")
+    .action(async (lane, { json }) => {
+      print(
+        json,
+        await api().deleteWakeTarget({ lane }),
+        () => `${lane} is no longer woken. Its handoffs wait in its inbox.`,
+      );
+    });
+
+  listing(program, "log", "the delivery log, newest first")
+    .option("--lane <lane>", "of this lane only")
+    .action(async ({ json, ...filter }) => {
+      print(json, await api().listWakes(filter), (log) =>
+        pageTable(
+          log,
+          {
+            at: (row) => time(row.at),
+            lane: (row) => row.lane,
+            batch: (row) => row.batch_id,
+            try: (row) => row.attempt,
+            handoffs: (row) => (row.test ? "test" : row.handoff_ids.length),
+            outcome: (row) => row.outcome,
+            status: (row) => row.http_status,
+            ms: (row) => row.duration_ms,
+            "next try": (row) => time(row.next_attempt_at),
+            cause: (row) => row.error,
+          },
+          "No wakes yet.",
+        ),
+      );
+    });
+
+  printing(program, "usage", "this month's wakes against the allowance")
+    .option("--overage <on|off>", "switch overage first (owner)", onOrOff)
+    .action(async ({ json, overage }) => {
+      if (overage !== undefined) await api().updateAccount({ overage });
+      print(json, await api().getUsage(), (usage) =>
+        facts({
+          month: usage.month,
+          wakes: usage.wakes,
+          allowance: usage.allowance ?? "no limit",
+          "overage wakes": `${usage.overage_wakes} ($${usage.overage_usd.toFixed(3)})`,
+          overage: overage === undefined ? undefined : overage ? "on" : "off",
+        }),
+      );
+    });
+}

@@ -1,0 +1,37 @@
+import { Command, Option } from "@commander-js/extra-typings";
+import { VERSION } from "../base/version.js";
+import { printing, wholeNumber } from "./command.js";
+import { addHandoffCommands } from "./commands/handoffs.js";
+import { addLaneCommands } from "./commands/lane.js";
+import { addOperatorCommands } from "./commands/operator.js";
+import { addPinCommands } from "./commands/pins.js";
+import { addWakeCommands } from "./commands/wake.js";
+
+export function createProgram(): Command {
+  const program = new Command("wakelane")
+    .description("A self-hosted inbox for AI agents that wakes them.")
+    .version(VERSION)
+    .showHelpAfterError("Add --help to see how this command is used.");
+
+  program.commandsGroup("Try it:");
+  printing(program, "demo", "pass a handoff between two lanes, in a temporary store").action(async ({ json = false }) =>
+    (await import("./demo.js")).demo(json),
+  );
+  printing(program, "listen", "a local receiver that checks each call's signature and prints it")
+    .option("--port <port>", "on 127.0.0.1", wholeNumber, 8471)
+    .addOption(new Option("--secret <secret>", "the secret to check with").env("WAKELANE_SECRET"))
+    .action(async (options) => (await import("./listen.js")).listen(options));
+
+  program.commandsGroup("Everyday work, with WAKELANE_URL and WAKELANE_KEY:");
+  addHandoffCommands(program);
+  addPinCommands(program);
+  addLaneCommands(program);
+  addWakeCommands(program);
+
+  program.commandsGroup("For the operator, with the server's own settings:");
+  printing(program, "serve", "run the server").action(async ({ json = false }) =>
+    (await import("./serve.js")).serve(json),
+  );
+  addOperatorCommands(program);
+  return program;
+}

@@ -1,0 +1,20 @@
+import { existsSync } from "node:fs";
+import { Operator } from "../app/operator.js";
+import { openServices } from "../app/services.js";
+import { SetupError } from "../base/errors.js";
+import { readSettings } from "../config/settings.js";
+import { DataFolder } from "../store/data-folder.js";
+
+export async function withOperator<T>(work: (operator: Operator) => Promise<T>, mayCreateStore: boolean): Promise<T> {
+  const settings = readSettings(process.env);
+  // A mistyped folder must not turn into a new, empty store, least of all one that is then backed up.
+  if (!mayCreateStore && !settings.databaseUrl && !existsSync(new DataFolder(settings.dataFolder).storeFile)) {
+    throw new SetupError(`There is no store in ${settings.dataFolder}. Set WAKELANE_DATA to the server's data folder.`);
+  }
+  const { services, close } = await openServices(settings, { exclusive: false });
+  try {
+    return await work(new Operator(services));
+  } finally {
+    await close();
+  }
+}

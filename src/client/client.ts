@@ -1,0 +1,31 @@
+import { type Arguments, type OperationName, type Output, operationNames, operations } from "../api/operations.js";
+import { type CallOptions, type ClientOptions, readJson, request } from "./transport.js";
+
+type Method<Name extends OperationName> =
+  Record<string, never> extends Arguments<Name>
+    ? (input?: Arguments<Name>, options?: CallOptions) => Promise<Output<Name>>
+    : (input: Arguments<Name>, options?: CallOptions) => Promise<Output<Name>>;
+
+/** One method for each operation of the API. Path, query and body fields all go in its one input. */
+export type Client = { [Name in OperationName]: Method<Name> };
+
+export function createClient(client: ClientOptions): Client {
+  const methods = operationNames.map((name) => [
+    name,
+    async (input: object = {}, options?: CallOptions) =>
+      readJson(await request(client, operations[name], input, options)),
+  ]);
+  return Object.fromEntries(methods);
+}
+
+/** Every entry of a list, fetched a page at a time. */
+export async function* paginate<Entry>(
+  list: (cursor: string | undefined) => Promise<{ data: Entry[]; next_cursor: string | null }>,
+): AsyncGenerator<Entry> {
+  let cursor: string | undefined;
+  do {
+    const page = await list(cursor);
+    yield* page.data;
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor !== undefined);
+}

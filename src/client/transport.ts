@@ -1,0 +1,87 @@
+import { type Operation, routeOf } from "../api/operation.js";
+
+export interface ClientOptions {
+  /** The server, as in `http://127.0.0.1:8470`. */
+  url: string;
+  key: string;
+  fetch?: typeof fetch;
+}
+
+export interface CallOptions {
+  /** Makes a send safe to repeat for 24 hours. */
+  idempotencyKey?: string;
+  signal?: AbortSignal;
+}
+
+/** The server's refusal or, with the status 0 and the code `unreachable`, the lack of any answer. */
+export class WakelaneError extends Error {
+  override readonly name = "WakelaneError";
+
+  constructor(
+    readonly status: number,
+    readonly code: string,
+    message: string,
+    /** Further fields of the error, such as `cap` and `resets_at`. */
+    readonly details: Record<string, unknown> = {},
+  ) {
+    super(message);
+  }
+}
+
+/** Resolves to a 2xx response, and rejects with a `WakelaneError` otherwise. */
+export async function request(
+  client: ClientOptions,
+  operation: Operation,
+  input: object,
+  options: CallOptions = {},
+): Promise<Response> {
+  const { method, path, pathFields, hasBody } = routeOf(operation);
+  const fields = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
+  const url = new URL(
+    `${client.url.trim().replace(/\/+$/, "")}/v1${path.replace(/\{(\w+)\}/g, (_, name) => segment(name, fields.get(name)))}`,
+  );
+  for (const name of pathFields) fields.delete(name);
+  if (!hasBody) for (const [name, value] of fields) url.searchParams.set(name, String(value));
+
+  const response = await (client.fetch ?? fetch)(url, {
+    method,
+    headers: {
+      authorization: `Bearer ${client.key.trim()}`,
+      ...(hasBody && { "content-type": "application/json" }),
+      ...(options.idempotencyKey && { "idempotency-key": options.idempotencyKey }),
+    },
+    body: hasBody ? JSON.stringify(Object.fromEntries(fields)) : undefined,
+    // Following one would turn a POST into a GET, and a send into a silent nothing.
+    redirect: "manual",
+    signal: options.signal,
+  }).catch((error: Error & { cause?: { code?: string } }) => {
+    if (options.signal?.aborted) throw error;
+    throw new WakelaneError(0, "unreachable", `No answer from ${url.origin} (${error.cause?.code ?? error.name}).`);
+  });
+  if (response.ok) return response;
+
+  const { code, message, ...details } = (await readJson<{ error?: Record<string, string> }>(response))?.error ?? {};
+  throw code && message ? new WakelaneError(response.status, code, message, details) : unexpected(response);
+}
+
+export function readJson<T>(response: Response): Promise<T> {
+  return response.json().then(
+    (json) => json as T,
+    () => Promise.reject(unexpected(response)),
+  );
+}
+
+function unexpected({ status, url }: Response): WakelaneError {
+  return new WakelaneError(
+    status,
+    "unexpected_answer",
+    `${url} answered ${status}, but not as Wakelane does. Check the server's URL.`,
+  );
+}
+
+/** An empty value or one of dots would name another route. */
+function segment(name: string, value: unknown): string {
+  const text = String(value ?? "").trim();
+  if (/^\.{0,2}$/.test(text)) throw new WakelaneError(400, "invalid_request", `${name} is required.`);
+  return encodeURIComponent(text);
+}

@@ -1,0 +1,27 @@
+import type { Clock } from "../../src/base/clock.js";
+
+/** Stands still until it is moved. */
+export class ManualClock implements Clock {
+  #timers = new Set<{ at: number; callback(): void }>();
+
+  constructor(private time: number) {}
+
+  now() {
+    return this.time;
+  }
+
+  after(delayMs: number, callback: () => void) {
+    const timer = { at: this.time + delayMs, callback };
+    this.#timers.add(timer);
+    if (delayMs <= 0) queueMicrotask(() => this.advance(0));
+    return () => void this.#timers.delete(timer);
+  }
+
+  /** One jump, as after a laptop's sleep: every timer that is now due fires, earliest first. */
+  advance(ms: number) {
+    this.time += ms;
+    for (const timer of [...this.#timers].sort((a, b) => a.at - b.at)) {
+      if (timer.at <= this.time && this.#timers.delete(timer)) timer.callback();
+    }
+  }
+}

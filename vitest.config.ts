@@ -1,0 +1,19 @@
+import { defineConfig } from "vitest/config";
+
+const onBothStores = ["test/api/**/*.test.ts", "test/process/**/*.test.ts"];
+
+export default defineConfig({
+  test: {
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    maxWorkers: "100%",
+    projects: [
+      { extends: true, test: { name: "once", include: ["test/**/*.test.ts"], exclude: onBothStores } },
+      { extends: true, test: { name: "sqlite", include: onBothStores } },
+      {
+        extends: true,
+        test: { name: "postgres", include: onBothStores, globalSetup: "test/support/postgres-setup.ts" },
+      },
+    ],
+  },
+});
