@@ -21,8 +21,13 @@ export function isPullOnly(plan: Plan): boolean {
   return plan.wakes_per_month === 0 && plan.overage === "none";
 }
 
-/** Counts one batch. Resolves to the reason if it may not be called. */
-export async function spendAllowance(context: WriteContext, lane: LaneRef): Promise<string | undefined> {
+/** Where a lane stands with its account's plan. It holds until the end of the transaction. */
+type Standing =
+  | { limit: "pull_only"; account: AccountRow }
+  | { limit: "none" }
+  | { limit: "monthly"; account: AccountRow; allowance: number; used: number; overage: boolean };
+
+async function standingOf(context: WriteContext, lane: LaneRef): Promise<Standing> {
   let account = await accountById(context, lane.account_id);
   if (lane.name !== OWNER_LANE && planOf(context, account).wakes_per_month !== null) {
     await context.db.lock("allowance", account.id);
@@ -30,16 +35,39 @@ export async function spendAllowance(context: WriteContext, lane: LaneRef): Prom
     account = await accountById(context, account.id);
   }
   const plan = planOf(context, account);
-  const allowance = plan.wakes_per_month;
-  if (isPullOnly(plan)) return `The ${account.plan} plan has no wakes. The handoffs wait in the inbox.`;
-  if (lane.name === OWNER_LANE) return undefined;
-  if (allowance === null) return count(context, lane, false);
-
-  const overage = hasOverage(account, plan);
+  if (isPullOnly(plan)) return { limit: "pull_only", account };
+  if (lane.name === OWNER_LANE || plan.wakes_per_month === null) return { limit: "none" };
   const { wakes } = await usedThisMonth(context, account.id);
-  if (wakes + 1 >= allowance) await tellOwnerOnce(context, account, allowance, overage);
-  if (wakes < allowance || overage) return count(context, lane, wakes >= allowance);
-  return `This month's allowance of ${counted(allowance, "wake")} is used up. The handoffs wait in the inbox.`;
+  return {
+    limit: "monthly",
+    account,
+    allowance: plan.wakes_per_month,
+    used: wakes,
+    overage: hasOverage(account, plan),
+  };
+}
+
+function objectionFrom(standing: Standing): string | undefined {
+  if (standing.limit === "pull_only")
+    return `The ${standing.account.plan} plan has no wakes. The handoffs wait in the inbox.`;
+  if (standing.limit === "none" || standing.overage || standing.used < standing.allowance) return undefined;
+  return `This month's allowance of ${counted(standing.allowance, "wake")} is used up. The handoffs wait in the inbox.`;
+}
+
+export async function hasAllowanceLeft(context: WriteContext, lane: LaneRef): Promise<boolean> {
+  return objectionFrom(await standingOf(context, lane)) === undefined;
+}
+
+/** Counts one batch. Resolves to the reason if it may not be called. */
+export async function spendAllowance(context: WriteContext, lane: LaneRef): Promise<string | undefined> {
+  const standing = await standingOf(context, lane);
+  const monthly = standing.limit === "monthly" ? standing : undefined;
+  if (monthly && monthly.used + 1 >= monthly.allowance)
+    await tellOwnerOnce(context, monthly.account, monthly.allowance, monthly.overage);
+  const objection = objectionFrom(standing);
+  if (!objection && lane.name !== OWNER_LANE)
+    await count(context, lane, monthly !== undefined && monthly.used >= monthly.allowance);
+  return objection;
 }
 
 export async function getUsage(context: Context, caller: Caller): Promise<Output<"getUsage">> {
@@ -59,7 +87,7 @@ function usedThisMonth({ db, now }: Context, accountId: number): Promise<Used> {
     FROM wake_usage WHERE account_id = ${accountId} AND month = ${monthOf(now)}`);
 }
 
-async function count({ db, now }: WriteContext, lane: LaneRef, isOverage: boolean): Promise<undefined> {
+async function count({ db, now }: WriteContext, lane: LaneRef, isOverage: boolean): Promise<void> {
   await db.run(sql`
     INSERT INTO wake_usage ${row({ account_id: lane.account_id, month: monthOf(now), shard: lane.id % SHARDS, wakes: 1, overage_wakes: isOverage })}
     ON CONFLICT (account_id, month, shard)

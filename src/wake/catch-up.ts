@@ -6,13 +6,16 @@ import type { JobKind } from "../dispatch/job.js";
 import { enqueue } from "../dispatch/outbox.js";
 import { IS_UNWOKEN } from "../inbox/items.js";
 import { sql } from "../store/sql.js";
+import { hasAllowanceLeft } from "./allowance.js";
 import { wakeForUnwoken } from "./batches.js";
 
 /** Wakes one lane for what it missed, once waking is possible again. */
 export const catchUp: JobKind<null> = {
   name: "catch_up",
   async prepare(context, job) {
-    await wakeForUnwoken(context, await laneById(context, job.lane_id));
+    const lane = await laneById(context, job.lane_id);
+    if (!(await hasAllowanceLeft(context, lane))) return { action: "postpone", until: startOfNextMonth(context.now) };
+    await wakeForUnwoken(context, lane);
     return { action: "finish" };
   },
 };

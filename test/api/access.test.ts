@@ -1,0 +1,109 @@
+import { expect } from "vitest";
+import { type Arguments, type OperationName, operationNames, operations } from "../../src/api/operations.js";
+import { startWorld, test } from "../support/world.js";
+
+/** An account with one of everything, all of it belonging to the lane `mine`. */
+async function furnish() {
+  const world = await startWorld();
+  const { owner, receiver } = world;
+  const mine = await world.lane("mine", {});
+  const [paused, revoked, spare] = [
+    await owner.createKey({ lane: "mine" }),
+    await owner.createKey({ lane: "mine" }),
+    await owner.createKey({ lane: "mine" }),
+  ];
+  await owner.updateKey({ id: paused.id, paused: true });
+  await owner.revokeKey({ id: revoked.id });
+
+  receiver.status = 500;
+  const handoff = await owner.sendHandoff({ to: "mine", summary: "private" });
+  const batchId: string = (await receiver.call(1)).body.batch_id;
+  await world.settle();
+  const keys = {
+    revoked: revoked.key,
+    paused: paused.key,
+    otherAccount: (await world.addAccount("other")).key,
+    otherLane: (await world.lane("theirs")).key,
+    ownLane: mine.key,
+    owner: owner.key,
+  };
+  return {
+    world,
+    keys,
+    handoff,
+    batchId,
+    spareKeyId: spare.id,
+    pinId: (await owner.createPin({ text: "private", lane: "mine" })).id,
+  };
+}
+
+type Things = Awaited<ReturnType<typeof furnish>>;
+type Who = keyof Things["keys"];
+type Verdict = "ok" | "not_found" | "owner_only";
+type Verdicts = Record<Exclude<Who, "paused" | "revoked">, Verdict>;
+
+/** Anyone may ask, and gets only what is theirs. */
+const OPEN: Verdicts = { owner: "ok", ownLane: "ok", otherLane: "ok", otherAccount: "ok" };
+const OF_THE_LANE: Verdicts = { ...OPEN, otherLane: "not_found", otherAccount: "not_found" };
+const ANY_OWNER: Verdicts = { ...OPEN, ownLane: "owner_only", otherLane: "owner_only" };
+const ITS_OWNER: Verdicts = { ...ANY_OWNER, otherAccount: "not_found" };
+
+const lane = () => ({ lane: "mine" });
+const none = () => ({});
+
+/** In an order in which no row takes away what a later one needs. */
+const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<Name>] } = {
+  whoami: [OPEN, none],
+  getAccount: [ANY_OWNER, none],
+  updateAccount: [ANY_OWNER, none],
+  createLane: [ANY_OWNER, () => ({ name: "new" })],
+  listLanes: [OPEN, none],
+  createKey: [ITS_OWNER, lane],
+  listKeys: [ITS_OWNER, lane],
+  updateKey: [ITS_OWNER, ({ spareKeyId }) => ({ id: spareKeyId, paused: true })],
+  revokeKey: [ITS_OWNER, ({ spareKeyId }) => ({ id: spareKeyId })],
+
+  getWakeTarget: [ITS_OWNER, lane],
+  rotateWakeSecret: [ITS_OWNER, lane],
+  testWakeTarget: [ITS_OWNER, lane],
+  listWakes: [OF_THE_LANE, lane],
+  retryWake: [ITS_OWNER, ({ batchId }) => ({ batch_id: batchId })],
+  setWakeTarget: [ITS_OWNER, ({ world }) => ({ lane: "mine", url: world.receiver.url })],
+  deleteWakeTarget: [ITS_OWNER, lane],
+  getUsage: [OPEN, none],
+
+  sendHandoff: [OF_THE_LANE, ({ handoff }) => ({ to: "owner", summary: "private", thread_id: handoff.thread_id })],
+  listHandoffs: [OF_THE_LANE, lane],
+  getHandoff: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.id })],
+  whatHappenedLast: [OPEN, () => ({ mount: true })],
+  closeHandoff: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.id })],
+  storeNote: [OF_THE_LANE, ({ handoff }) => ({ summary: "private", thread_id: handoff.thread_id })],
+  listNotes: [OPEN, () => ({ q: "private" })],
+  getNote: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.id })],
+  getThread: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.thread_id })],
+  createPin: [ITS_OWNER, () => ({ text: "private", lane: "mine" })],
+  listPins: [OPEN, none],
+  deletePin: [ITS_OWNER, ({ pinId }) => ({ id: pinId })],
+};
+
+test("every operation has a row", () => {
+  expect(Object.keys(ROWS).sort()).toEqual(operationNames.toSorted());
+});
+
+test("each kind of caller gets from each operation what is theirs, in the documented shape, and nothing else", async () => {
+  const things = await furnish();
+  for (const [name, [verdicts, input]] of Object.entries(ROWS) as [OperationName, (typeof ROWS)[OperationName]][]) {
+    const expected = { revoked: "unauthorized", paused: "key_paused", ...verdicts };
+    for (const [who, key] of Object.entries(things.keys) as [Who, string][]) {
+      const call = things.world.clientFor(key)[name] as (input: object) => Promise<unknown>;
+      const { verdict, answer } = await call(input(things)).then(
+        (answer) => ({ verdict: "ok", answer }),
+        ({ code, message }) => ({ verdict: code, answer: message }),
+      );
+      expect(verdict, `${name} as ${who}: ${JSON.stringify(answer)}`).toBe(expected[who]);
+      if (verdict === "ok") expect(operations[name].output.parse(answer), name).toEqual(answer);
+      if (who !== "owner" && who !== "ownLane")
+        expect(JSON.stringify(answer), `${name} as ${who}`).not.toContain("private");
+    }
+  }
+});
