@@ -3,7 +3,8 @@ import type { Input, Output } from "../api/operations.js";
 import { conflict, invalid, notFound, Refusal } from "../base/errors.js";
 import type { Plan } from "../config/plans.js";
 import type { Context, WriteContext } from "../core/context.js";
-import { append } from "../inbox/journal.js";
+import type { Rate } from "../core/rate-limiter.js";
+import { announce } from "../inbox/journal.js";
 import { row, sql } from "../store/sql.js";
 import type { Flag } from "../store/store.js";
 import { type Caller, OWNER_LANE } from "./caller.js";
@@ -23,19 +24,22 @@ export interface AccountRow {
 /** One DNS label, because it becomes part of the account's mail addresses. */
 const SLUG = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
-export async function createAccount(
-  context: WriteContext,
-  slug: string,
-  plan: string,
-): Promise<{ slug: string; plan: string; owner_key: string }> {
+export async function createAccount(context: WriteContext, slug: string, plan: string): Promise<void> {
   if (!SLUG.test(slug)) throw invalid("The slug must be 1 to 63 of a-z, 0-9 and '-', and not start or end with '-'.");
   checkPlanName(context, plan);
   const account = await context.db.find<{ id: number }>(
     sql`INSERT INTO accounts ${row({ slug, plan, created_at: context.now })} ON CONFLICT DO NOTHING RETURNING id`,
   );
   if (!account) throw conflict("account_exists", `An account named "${slug}" exists already. Choose another slug.`);
-  const { key } = await issueKey(context, await addLane(context, account.id, OWNER_LANE));
-  return { slug, plan, owner_key: key };
+  await addLane(context, account.id, OWNER_LANE);
+}
+
+export async function issueOwnerKey(
+  context: WriteContext,
+  slug: string,
+): Promise<{ key_id: string; owner_key: string }> {
+  const { key_id, key } = await issueKey(context, await ownerLane(context, (await accountNamed(context, slug)).id));
+  return { key_id, owner_key: key };
 }
 
 export function allAccounts({ db }: Context): Promise<AccountRow[]> {
@@ -60,6 +64,11 @@ export function planOf({ services }: Context, account: { plan: string }): Plan {
     "plan_unknown",
     `This server does not know the plan "${account.plan}". The operator can add it to WAKELANE_PLANS_FILE, or run \`wakelane account set-plan\`.`,
   );
+}
+
+/** Refuses with 429 past the rate, unless the account's plan has no rate limits. */
+export function spendRate(context: Context, account: { plan: string }, rate: Rate, who: string | number): void {
+  if (planOf(context, account).rate_limits) context.services.rates.spend(rate, who);
 }
 
 export function hasOverage(account: AccountRow, plan: Plan): boolean {
@@ -111,7 +120,7 @@ export async function whoami(_context: Context, caller: Caller): Promise<Output<
 }
 
 async function announceWakesAllowed(context: WriteContext, account: AccountRow): Promise<void> {
-  await append(context, {
+  await announce(context, {
     type: "account.wakes_allowed",
     lane: await ownerLane(context, account.id),
     object_id: account.slug,

@@ -34,6 +34,11 @@ export function laneById({ db }: Context, id: number): Promise<LaneRef> {
   return db.one(sql`SELECT id, account_id, name FROM lanes WHERE id = ${id}`);
 }
 
+/** Newest first, which puts `owner` last: a notice takes that lock while it holds another lane's. */
+export async function lockLanes({ db }: WriteContext, ids: number[]): Promise<void> {
+  for (const id of ids.toSorted((a, b) => b - a)) await db.lock("lane", id);
+}
+
 export function ownerLane(context: Context, accountId: number): Promise<LaneRef> {
   return laneNamed(context, accountId, OWNER_LANE);
 }

@@ -71,7 +71,10 @@ export const handoffOperations = {
     access: "any",
     idempotent: true,
     input: z.strictObject({ id: field.id, result: field.optional(field.body) }),
-    output: note.extend({ result_id: z.string().nullable().describe("The result that its sender was given.") }),
+    output: note.extend({
+      result_id: z.string().nullable().describe("Your result, as its sender was given it."),
+      already_answered: z.boolean().describe("You gave a result before, and this one was not sent."),
+    }),
   }),
 
   storeNote: operation({

@@ -1,9 +1,7 @@
 import { existsSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { resolve } from "node:path";
-import { accountNamed, allAccounts, createAccount, setPlan } from "../accounts/accounts.js";
-import { issueKey } from "../accounts/keys.js";
-import { ownerLane } from "../accounts/lanes.js";
+import { allAccounts, createAccount, issueOwnerKey, setPlan } from "../accounts/accounts.js";
 import { messageOf, SetupError } from "../base/errors.js";
 import { isoTime } from "../base/time.js";
 import { DEFAULT_PLAN } from "../config/plans.js";
@@ -25,15 +23,19 @@ export class Operator {
   constructor(private readonly services: Services) {}
 
   createAccount(slug: string, plan: string = DEFAULT_PLAN): Promise<NewAccount> {
-    return transact(this.services, (context) => createAccount(context, slug, plan));
+    return transact(this.services, async (context) => {
+      await createAccount(context, slug, plan);
+      return { slug, plan, owner_key: (await issueOwnerKey(context, slug)).owner_key };
+    });
   }
 
-  /** Undefined if the store has an account already. Of nodes that start together, one makes it. */
-  createFirstAccount(): Promise<NewAccount | undefined> {
+  /** Resolves to its slug, or to undefined if the store has an account already. Of nodes that start together, one makes it. */
+  createFirstAccount(): Promise<string | undefined> {
     return transact(this.services, async (context) => {
       await context.db.lock("schema", "first account");
-      const isEmpty = !(await context.db.find(sql`SELECT 1 FROM accounts LIMIT 1`));
-      return isEmpty ? createAccount(context, FIRST_ACCOUNT, DEFAULT_PLAN) : undefined;
+      if (await context.db.find(sql`SELECT 1 FROM accounts LIMIT 1`)) return undefined;
+      await createAccount(context, FIRST_ACCOUNT, DEFAULT_PLAN);
+      return FIRST_ACCOUNT;
     });
   }
 
@@ -48,11 +50,7 @@ export class Operator {
   }
 
   newOwnerKey(slug: string): Promise<{ slug: string; key_id: string; owner_key: string }> {
-    return transact(this.services, async (context) => {
-      const account = await accountNamed(context, slug);
-      const { key_id, key } = await issueKey(context, await ownerLane(context, account.id));
-      return { slug, key_id, owner_key: key };
-    });
+    return transact(this.services, async (context) => ({ slug, ...(await issueOwnerKey(context, slug)) }));
   }
 
   /** The file appears whole or not at all, and never replaces another. */

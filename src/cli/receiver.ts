@@ -54,19 +54,16 @@ export async function startReceiver({
   };
 }
 
-/** Every signature that the call carries must hold. */
+/** We sign every signed call the standard way too, and only that signature covers the timestamp. */
 function checkSignature(
   secret: string | undefined,
   headers: IncomingHttpHeaders,
   bytes: Buffer,
 ): ReceivedCall["signature"] {
   if (!secret) return "unchecked";
-  const checks = [
-    ...(headers["x-memoshelf-signature"] && !secret.startsWith("whsec_") ? [verifyWake] : []),
-    ...(headers["webhook-signature"] ? [verifyStandardWebhook] : []),
-  ];
-  if (checks.length === 0) return "missing";
-  return checks.every((verify) => verify(secret, headers, bytes)) ? "verified" : "wrong";
+  const verify = headers["webhook-signature"] ? verifyStandardWebhook : headers["x-memoshelf-signature"] && verifyWake;
+  if (!verify) return "missing";
+  return verify(secret, headers, bytes) ? "verified" : "wrong";
 }
 
 function parseObject(bytes: Buffer): Record<string, unknown> | undefined {

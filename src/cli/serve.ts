@@ -1,4 +1,4 @@
-import { type NewAccount, Operator } from "../app/operator.js";
+import { Operator } from "../app/operator.js";
 import { startServer } from "../app/server.js";
 import { VERSION } from "../base/version.js";
 import { readSettings } from "../config/settings.js";
@@ -11,25 +11,29 @@ export async function serve(json: boolean): Promise<void> {
   const server = await startServer(settings);
   try {
     // Only now that the start cannot fail any more, so that the way in is sure to be shown.
-    const first = await new Operator(server.services).createFirstAccount();
+    const operator = new Operator(server.services);
+    const first = await operator.createFirstAccount();
     const store = settings.databaseUrl ? "PostgreSQL" : settings.dataFolder;
-    if (json) sayJson({ url: server.url, version: VERSION, store, first_account: first?.slug ?? null }, 0);
-    else say(`Wakelane ${VERSION} is ready at ${server.url} (store: ${store}).\n${nextSteps(server.url, first)}`);
+    if (json) sayJson({ url: server.url, version: VERSION, store, first_account: first ?? null }, 0);
+    else
+      say(
+        `Wakelane ${VERSION} is ready at ${server.url} (store: ${store}).\n${await nextSteps(operator, server.url, first)}`,
+      );
     await stopped;
   } finally {
     await server.stop();
   }
 }
 
-function nextSteps(url: string, first: NewAccount | undefined): string {
+async function nextSteps(operator: Operator, url: string, first: string | undefined): Promise<string> {
   const wakelane = process.env.npm_command ? "npx wakelane" : "wakelane";
   if (!first) return `\`${wakelane} --help\` lists the commands, and \`${wakelane} demo\` shows a wake.`;
   // Output that is not a terminal ends up in a log, where no key belongs.
   const key = process.stdout.isTTY
-    ? `${first.owner_key}   # shown only now`
-    : `…   # from: ${wakelane} account new-owner-key ${first.slug}`;
+    ? `${(await operator.newOwnerKey(first)).owner_key}   # shown only now`
+    : `…   # from: ${wakelane} account new-owner-key ${first}`;
   return `
-Made the account "${first.slug}". To use it, in another terminal:
+Made the account "${first}". To use it, in another terminal:
 
   export WAKELANE_URL=${url}
   export WAKELANE_KEY=${key}

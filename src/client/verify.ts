@@ -1,6 +1,8 @@
 import { timingSafeEqual } from "node:crypto";
 import { type Body, standardSecretOf, standardSignature, wakeSignature } from "../base/signatures.js";
 
+const STANDARD_SECRET = /^whsec_[\w+/-]{16,}=*$/;
+
 /** Fetch's `Headers`, or Node's `request.headers`. */
 export type CallHeaders = { get(name: string): string | null } | Record<string, string | string[] | undefined>;
 
@@ -30,10 +32,13 @@ export function verifyStandardWebhook(
   options: VerifyOptions = {},
 ): boolean {
   const timestamp = header(headers, "webhook-timestamp");
-  const standardSecret = required(secret).startsWith("whsec_") ? secret : standardSecretOf(secret);
-  const expected = standardSignature(standardSecret, header(headers, "webhook-id"), timestamp, body);
+  // A wake target's own secret is any text, so it too may start with whsec_.
+  const readings = [standardSecretOf(required(secret)), ...(STANDARD_SECRET.test(secret) ? [secret] : [])];
+  const expected = readings.map((reading) =>
+    standardSignature(reading, header(headers, "webhook-id"), timestamp, body),
+  );
   const offered = header(headers, "webhook-signature").split(" ");
-  return isRecent(timestamp, options) && offered.some((signature) => isSame(signature, expected));
+  return isRecent(timestamp, options) && offered.some((signature) => expected.some((ours) => isSame(signature, ours)));
 }
 
 /** Anyone can sign with an empty secret, and an unset variable is the usual way to get one. */

@@ -11,6 +11,7 @@ const plan = z.strictObject({
   /** Where the overage switch starts, or `none` if the plan has no switch. */
   overage: z.enum(["none", "off", "on"]).default("off"),
   threads_per_day: limit,
+  rate_limits: z.boolean().default(true),
 });
 
 export type Plan = z.output<typeof plan>;
@@ -20,11 +21,11 @@ export const DEFAULT_PLAN = "standard";
 export const OVERAGE_WAKES_PER_USD = 1000;
 
 const BUILT_IN: Record<string, Plan> = {
-  free: { wakes_per_month: 0, overage: "none", threads_per_day: 50 },
-  solo: { wakes_per_month: 500, overage: "off", threads_per_day: 500 },
-  team: { wakes_per_month: 5000, overage: "on", threads_per_day: 5000 },
-  standard: { wakes_per_month: null, overage: "off", threads_per_day: 1000 },
-  unlimited: { wakes_per_month: null, overage: "off", threads_per_day: null },
+  free: { wakes_per_month: 0, overage: "none", threads_per_day: 50, rate_limits: true },
+  solo: { wakes_per_month: 500, overage: "off", threads_per_day: 500, rate_limits: true },
+  team: { wakes_per_month: 5000, overage: "on", threads_per_day: 5000, rate_limits: true },
+  standard: { wakes_per_month: null, overage: "off", threads_per_day: 1000, rate_limits: true },
+  unlimited: { wakes_per_month: null, overage: "off", threads_per_day: null, rate_limits: false },
 };
 
 /** The built-in plans, replaced or added to by name from the operator's file. */

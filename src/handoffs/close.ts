@@ -1,5 +1,5 @@
 import type { Caller } from "../accounts/caller.js";
-import { laneById } from "../accounts/lanes.js";
+import { laneById, lockLanes } from "../accounts/lanes.js";
 import { LONGEST_SUMMARY } from "../api/fields.js";
 import type { Input, Output } from "../api/operations.js";
 import { invalid, Refusal } from "../base/errors.js";
@@ -9,7 +9,7 @@ import { closeItem } from "../inbox/items.js";
 import { sql } from "../store/sql.js";
 import { findHandoff, type HandoffRow } from "./inbox.js";
 import { viewNote } from "./note-rows.js";
-import { lockThread } from "./threads.js";
+import { lockThread, setHops, type Thread } from "./threads.js";
 import { writeNote } from "./write-note.js";
 
 export async function closeHandoff(
@@ -26,20 +26,22 @@ export async function closeHandoff(
     );
   }
   const thread = await lockThread(context, caller, handoff.thread_id);
-  const earlier = await context.db.find<{ id: string }>(sql`SELECT id FROM notes WHERE result_of = ${handoff.id}`);
-  // A handoff gets one result. It may follow the close, so that work finished after the owner closed it is not lost.
+  // Each party gives one result. It may follow the close, so that work finished after the owner closed it is not lost.
+  const earlier = await context.db.find<{ id: string }>(
+    sql`SELECT id FROM notes WHERE result_of = ${handoff.id} AND from_lane_id = ${caller.lane.id}`,
+  );
   const result =
-    earlier ??
-    (input.result?.trim() ? await sendResult(context, caller, handoff, thread.hops, input.result) : undefined);
+    earlier ?? (input.result?.trim() ? await sendResult(context, caller, handoff, thread, input.result) : undefined);
   await closeItem(context, handoff.to_lane_id, handoff.item_seq);
-  return { ...viewNote({ ...handoff, closed_at: handoff.closed_at ?? context.now }), result_id: result?.id ?? null };
+  const closed = viewNote({ ...handoff, closed_at: handoff.closed_at ?? context.now });
+  return { ...closed, result_id: result?.id ?? null, already_answered: earlier !== undefined };
 }
 
 async function sendResult(
   context: WriteContext,
   caller: Caller,
   handoff: HandoffRow,
-  hops: number,
+  thread: Thread,
   result: string,
 ): Promise<{ id: string }> {
   if (handoff.result_of !== null) {
@@ -52,13 +54,16 @@ async function sendResult(
       "result must be left out: this is a notice from the server, which reads no answers. Close it without one.",
     );
   }
-  for (const id of [handoff.from_lane_id, handoff.to_lane_id].sort((a, b) => a - b)) await context.db.lock("lane", id);
+  await lockLanes(context, [handoff.from_lane_id, handoff.to_lane_id]);
+  // The owner's answer starts the count again, as any handoff of theirs does.
+  const hop = caller.isOwner ? 1 : thread.hops;
+  if (hop !== thread.hops) await setHops(context, thread.id, hop);
   const [firstLine = ""] = result.trim().split(LINE_BREAK, 1);
   return writeNote(context, {
     accountId: caller.account.id,
     threadId: handoff.thread_id,
     from: caller.lane,
-    to: { lane: await laneById(context, handoff.from_lane_id), hop: hops, resultOf: handoff.id },
+    to: { lane: await laneById(context, handoff.from_lane_id), hop, resultOf: handoff.id },
     summary: shorten(firstLine.trim(), LONGEST_SUMMARY),
     body: result,
   });

@@ -3,6 +3,7 @@ import type { NoteSummary, Pin } from "../api/handoffs.js";
 import type { Input, Output } from "../api/operations.js";
 import type { Context } from "../core/context.js";
 import { countOpenItems } from "../inbox/items.js";
+import { countWithin } from "../store/paging.js";
 import { sql } from "../store/sql.js";
 import { listHandoffs } from "./inbox.js";
 import { NOTE_COLUMNS, type NoteSummaryRow, viewSummary } from "./note-rows.js";
@@ -48,11 +49,13 @@ export async function whatHappenedLast(
 /** A rule is shown whole or not at all. */
 async function pinsWithinBudget(context: Context, accountId: number, laneId: number | null): Promise<Part<Pin>> {
   const { pins, total } = await firstPins(context, accountId, laneId, MOST_PINS);
-  let used = 0;
-  const shown = pins.filter(({ text }) => {
-    used += text.length;
-    return used <= MOST_PIN_CHARACTERS;
-  });
+  const shown = pins.slice(
+    0,
+    countWithin(
+      pins.map(({ text }) => text.length),
+      MOST_PIN_CHARACTERS,
+    ),
+  );
   return { shown, omitted: total - shown.length };
 }
 

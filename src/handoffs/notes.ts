@@ -3,11 +3,14 @@ import type { Note } from "../api/handoffs.js";
 import type { Input, Output } from "../api/operations.js";
 import { notFound } from "../base/errors.js";
 import type { Context, WriteContext } from "../core/context.js";
-import { newestFirst, oldestFirst, toPage } from "../store/paging.js";
+import { countWithin, newestFirst, oldestFirst, toPage } from "../store/paging.js";
 import { type Sql, sql } from "../store/sql.js";
 import { NOTE_COLUMNS, type NoteRow, type NoteSummaryRow, noteIndex, viewNote, viewSummary } from "./note-rows.js";
 import { findThread, lockThread, maySee, startThread } from "./threads.js";
 import { writeNote } from "./write-note.js";
+
+/** A page of a thread ends early at this much body text. */
+const LARGEST_PAGE_BYTES = 2 * 2 ** 20;
 
 function isVisibleTo(caller: Caller): Sql {
   return maySee(caller, sql`notes.account_id`, sql`notes.thread_id`);
@@ -73,8 +76,22 @@ export async function getThread(
   input: Input<"getThread">,
 ): Promise<Output<"getThread">> {
   const thread = await findThread(context, caller, input.id);
-  const notes = await context.db.all<NoteRow>(
-    sql`SELECT ${NOTE_COLUMNS}, notes.body FROM notes WHERE notes.thread_id = ${thread.id} ${oldestFirst(sql`notes.seq`, input)}`,
+  const inThread = sql`FROM notes WHERE notes.thread_id = ${thread.id}`;
+  const sizes = await context.db.all<{ size: number }>(
+    sql`SELECT octet_length(body) AS size ${inThread} ${oldestFirst(sql`seq`, input)}`,
   );
-  return { ...thread, ...toPage(notes, input, viewNote) };
+  const page = {
+    ...input,
+    limit: Math.min(
+      input.limit,
+      countWithin(
+        sizes.map(({ size }) => size),
+        LARGEST_PAGE_BYTES,
+      ) || input.limit,
+    ),
+  };
+  const notes = await context.db.all<NoteRow>(
+    sql`SELECT ${NOTE_COLUMNS}, notes.body ${inThread} ${oldestFirst(sql`notes.seq`, page)}`,
+  );
+  return { ...thread, ...toPage(notes, page, viewNote) };
 }

@@ -16,6 +16,7 @@ export async function deliverNotice(
 ): Promise<void> {
   const { db, now } = context;
   const accountId = owner.account_id;
+  await db.lock("lane", owner.id);
   const last = await db.find<{ sent_at: number; closed_at: number | null }>(sql`
     SELECT notices.sent_at, items.closed_at FROM notices JOIN items ON items.seq = notices.item_seq
     WHERE notices.account_id = ${accountId} AND notices.cause = ${notice.cause}`);

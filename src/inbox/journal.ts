@@ -5,7 +5,7 @@ import { row, sql } from "../store/sql.js";
 
 /** Appends an event to its lane's journal, and runs the reactions to it in the same transaction. */
 export async function append<Type extends EventType>(context: WriteContext, event: LaneEvent<Type>): Promise<void> {
-  const { db, now, services } = context;
+  const { db, now } = context;
   // A counter of the lane's own, raised under its lock. A shared sequence would commit out of order on
   // PostgreSQL, and a reader would step over events.
   await db.lock("lane", event.lane.id);
@@ -24,5 +24,10 @@ export async function append<Type extends EventType>(context: WriteContext, even
       at: now,
     })}`,
   );
-  await services.reactions[event.type]?.(context, event);
+  await announce(context, event);
+}
+
+/** Runs the reactions alone, for what concerns other domains but is no part of a lane's history. */
+export async function announce<Type extends EventType>(context: WriteContext, event: LaneEvent<Type>): Promise<void> {
+  await context.services.reactions[event.type]?.(context, event);
 }

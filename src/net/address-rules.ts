@@ -20,14 +20,15 @@ export interface AddressPolicy {
   secure: boolean;
 }
 
-/** Why we may not call this IP address, or undefined if we may. */
+/** Why we may not call this IP address, or undefined if we may. It leaves the address out, which DNS may have meant for us alone. */
 export function objectionTo(ip: string, { allowed, secure }: AddressPolicy): string | undefined {
   // An IPv4-mapped address is its IPv4 address, to the kernel and so to us.
   const address = ipaddr.process(ip);
   if (allowed.some((range) => isWithin(address, range))) return undefined;
   const destination = isWithin(address, NAT64) ? ipaddr.fromByteArray(address.toByteArray().slice(12)) : address;
-  if (!isPublic(destination)) return `${ip} is ${RANGE_NAMES[destination.range()] ?? "not a public address"}`;
-  return secure ? undefined : `${ip} would be called over plain http`;
+  if (!isPublic(destination))
+    return `it leads to ${RANGE_NAMES[destination.range()] ?? "an address that is not public"}`;
+  return secure ? undefined : "it uses plain http";
 }
 
 /** 6to4, Teredo and the other special ranges all have names of their own in ipaddr.js. */

@@ -84,14 +84,21 @@ function send(
   agent: http.Agent | false,
   progress: Progress,
 ): Promise<http.IncomingMessage> {
-  // With `autoSelectFamily`, Node asks for all addresses and tries them in turn.
+  // With `autoSelectFamily`, Node asks for all addresses and tries them in turn. Its own 250 ms each is too short across an ocean.
   const lookup: LookupFunction = (_hostname, _options, found) =>
     process.nextTick(
       found,
       null,
       addresses.map((address) => ({ address, family: isIP(address) })),
     );
-  const options = { method: "POST", headers, agent, lookup, autoSelectFamily: true };
+  const options = {
+    method: "POST",
+    headers,
+    agent,
+    lookup,
+    autoSelectFamily: true,
+    autoSelectFamilyAttemptTimeout: 1000,
+  };
   return new Promise((resolve, reject) => {
     progress.request = (url.protocol === "https:" ? https : http).request(url, options, resolve);
     progress.request.on("error", reject).on("upgrade", (response, socket) => {

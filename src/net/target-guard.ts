@@ -48,8 +48,8 @@ export class TargetGuard {
     return this.dns.addressesOf(hostname).catch((error: unknown) => {
       throw new TargetRefused(
         isNoSuchRecord(error)
-          ? `DNS has no address for ${hostname}. Check the host name.`
-          : `The DNS lookup of ${hostname} failed (${codeOf(error)}), so its address could not be checked.`,
+          ? "DNS has no address for the target's host. Check its name."
+          : `The DNS lookup of the target's host failed (${codeOf(error)}), so its address could not be checked.`,
       );
     });
   }

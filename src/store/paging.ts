@@ -29,3 +29,12 @@ export function toPage<Row extends { seq: number }, T>(
     next_cursor: rows.length > limit ? String(rows[limit - 1]?.seq) : null,
   };
 }
+
+/** How many of the first entries fit in a budget. */
+export function countWithin(sizes: number[], budget: number): number {
+  let used = 0;
+  return sizes.filter((size) => {
+    used += size;
+    return used <= budget;
+  }).length;
+}

@@ -23,7 +23,7 @@ export abstract class Reader {
   }
 }
 
-/** Take locks in this order. Any other order is still correct, but costs a deadlock and a retry. */
+/** Take locks in this order, and the owner's lane after all. Another order is sound, but risks a deadlock and a retry. */
 export type LockSpace = "schema" | "request" | "keys" | "thread" | "lane" | "allowance";
 
 export abstract class Transaction extends Reader {

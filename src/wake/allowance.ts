@@ -108,7 +108,7 @@ async function tellOwnerOnce(
 
 function usedUpNotice(now: number, allowance: number, overage: boolean): Notice {
   return {
-    cause: `allowance:${monthOf(now)}:${allowance}`,
+    cause: `allowance:${monthOf(now)}:${allowance}:${overage ? "metered" : "stopped"}`,
     summary: `This month's allowance of ${counted(allowance, "wake")} is used up`,
     body: overage
       ? `Overage is on, so wakes go on and are metered at $1 per ${counted(OVERAGE_WAKES_PER_USD, "wake")}.`

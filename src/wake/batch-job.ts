@@ -5,7 +5,16 @@ import type { Job, JobKind, Step } from "../dispatch/job.js";
 import { endBatch, itemsInBatch, moveToBatch } from "../inbox/items.js";
 import type { CallResult } from "../net/call-result.js";
 import { spendAllowance } from "./allowance.js";
-import { addBatch, type Batch, cancelPeriod, LARGEST_BATCH, startPeriod, stopGathering, WAKE } from "./batches.js";
+import {
+  addBatch,
+  type Batch,
+  cancelPeriod,
+  LARGEST_BATCH,
+  startPeriod,
+  stopGathering,
+  WAKE,
+  wakeForUnwoken,
+} from "./batches.js";
 import { catchUpNextMonth } from "./catch-up.js";
 import { markFailing, markWorking } from "./failing.js";
 import { findTarget, quietUntil, type Target } from "./target-rows.js";
@@ -50,7 +59,11 @@ async function prepare(context: WriteContext, job: Job<Batch>): Promise<Step<Bat
     members.filter((item) => item.closed_at !== null),
     null,
   );
-  return { action: "call", payload: batchOf(carried), call: webhookCall(context, lane, target, job.id, carried) };
+  return {
+    action: "call",
+    payload: { ...batchOf(carried), target_save: target.saves },
+    call: webhookCall(context, lane, target, job.id, carried),
+  };
 }
 
 /** A batch's first call starts the quiet period, and what does not fit in it follows at once. */
@@ -76,7 +89,10 @@ async function record(context: WriteContext, job: Job<Batch>, { error }: CallRes
   const wait = context.services.settings.wakeRetryWaits[job.failures - 1];
   if (wait !== undefined) return context.now + wait;
   await endBatch(context, job.id, { woken: false });
-  await markFailing(context, job, error);
+  // A target saved during this last attempt passed these items over, because the batch still carried them.
+  const wasSavedSince = (await findTarget(context, job.lane_id))?.saves !== job.payload.target_save;
+  if (wasSavedSince) await wakeForUnwoken(context, await laneById(context, job.lane_id));
+  else await markFailing(context, job, error);
   return null;
 }
 

@@ -22,6 +22,8 @@ export const LARGEST_BATCH = 100;
 export interface Batch {
   /** What the latest attempt carried. Empty before the first. */
   object_ids: string[];
+  /** Which save of the target it went to. */
+  target_save?: number;
   test?: true;
 }
 

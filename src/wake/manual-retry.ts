@@ -7,7 +7,7 @@ import { type Attempt, lastAttemptOf } from "../dispatch/attempt-log.js";
 import { enqueue, findJob, hurry } from "../dispatch/outbox.js";
 import { moveToBatch, unwokenItems } from "../inbox/items.js";
 import { type Batch, batchJob } from "./batches.js";
-import { targetOf } from "./targets.js";
+import { spendCallByHand, targetOf } from "./targets.js";
 
 const WHY_NOT_RETRIED = {
   delivered: "This batch was delivered, and a receiver drops a repeat of its batch_id.",
@@ -27,6 +27,7 @@ export async function retryWake(
   if (last.payload.test) throw nothingToRetry("This was a test call. Send another test instead.");
   if (last.outcome !== "failed") throw nothingToRetry(WHY_NOT_RETRIED[last.outcome]);
   await targetOf(context, lane);
+  spendCallByHand(context, caller);
 
   const waiting = await findJob(context, batch_id);
   if (waiting?.lease_id)

@@ -19,6 +19,8 @@ export interface Target {
   period_batch_id: string | null;
   held_batch_id: string | null;
   failing_since: number | null;
+  /** How often the owner has saved it. */
+  saves: number;
   updated_at: number;
 }
 

@@ -1,4 +1,4 @@
-import { planOf } from "../accounts/accounts.js";
+import { planOf, spendRate } from "../accounts/accounts.js";
 import type { Caller } from "../accounts/caller.js";
 import { laneNamed } from "../accounts/lanes.js";
 import type { Input, Output } from "../api/operations.js";
@@ -6,9 +6,10 @@ import type { WakeTarget } from "../api/wake.js";
 import { notFound, Refusal } from "../base/errors.js";
 import { newSecret } from "../base/ids.js";
 import { standardSecretOf } from "../base/signatures.js";
-import { DAY, isoTime, isoTimeOrNull } from "../base/time.js";
+import { DAY, isoTime, isoTimeOrNull, MINUTE } from "../base/time.js";
 import { type Context, transact, type WriteContext } from "../core/context.js";
 import type { LaneRef } from "../core/events.js";
+import type { Rate } from "../core/rate-limiter.js";
 import { hurry } from "../dispatch/outbox.js";
 import { sql } from "../store/sql.js";
 import { isPullOnly } from "./allowance.js";
@@ -16,6 +17,7 @@ import { wakeForUnwoken, wakeQueue } from "./batches.js";
 import { DEFAULT_QUIET_SECONDS, findTarget, quietUntil, type Target } from "./target-rows.js";
 
 const ROTATION_OVERLAP = DAY;
+const CALLS_BY_HAND: Rate = { what: "test calls and manual retries for one account", count: 60, perMs: MINUTE };
 
 export async function setWakeTarget(
   context: Context,
@@ -41,7 +43,8 @@ async function saveTarget(
     INSERT INTO wake_targets (lane_id, kind, url, quiet_seconds, updated_at)
     VALUES (${lane.id}, ${input.kind}, ${input.url}, ${quietSeconds}, ${now})
     ON CONFLICT (lane_id) DO UPDATE
-    SET kind = excluded.kind, url = excluded.url, quiet_seconds = excluded.quiet_seconds, updated_at = excluded.updated_at, failing_since = NULL`);
+    SET kind = excluded.kind, url = excluded.url, quiet_seconds = excluded.quiet_seconds, updated_at = excluded.updated_at,
+        failing_since = NULL, saves = wake_targets.saves + 1`);
 
   const secret = secretToSet(input.secret, before);
   if (secret !== undefined) {
@@ -50,8 +53,9 @@ async function saveTarget(
       sql`UPDATE wake_targets SET secret = ${sealed}, old_secret = NULL, old_secret_until = NULL WHERE lane_id = ${lane.id}`,
     );
   }
-  // The held batch looks at the new quiet period, and waits on if it must.
-  if (before?.held_batch_id) await hurry(context, { id: before.held_batch_id });
+  // Retries need not wait for a new URL. The held batch looks at the new quiet period, and waits on if it must.
+  if (before && before.url !== input.url) await hurry(context, { queue: wakeQueue(lane.id) });
+  else if (before?.held_batch_id) await hurry(context, { id: before.held_batch_id });
   await wakeForUnwoken(context, lane);
   return { ...viewTarget(context, lane, await targetOf(context, lane)), ...(secret ? shownOnce(secret) : {}) };
 }
@@ -105,7 +109,13 @@ export async function targetOf(context: Context, lane: LaneRef): Promise<Target>
   return target;
 }
 
-export function requireWakes(context: Context, { account }: Caller): void {
+/** Test calls and manual retries use no allowance, so they have a rate instead. */
+export function spendCallByHand(context: Context, caller: Caller): void {
+  requireWakes(context, caller);
+  spendRate(context, caller.account, CALLS_BY_HAND, caller.account.id);
+}
+
+function requireWakes(context: Context, { account }: Caller): void {
   if (!isPullOnly(planOf(context, account))) return;
   throw new Refusal(
     403,

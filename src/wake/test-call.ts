@@ -2,17 +2,14 @@ import type { Caller } from "../accounts/caller.js";
 import { laneNamed, SERVER_SENDER } from "../accounts/lanes.js";
 import type { Input } from "../api/operations.js";
 import type { WakeAttempt } from "../api/wake.js";
-import { MINUTE } from "../base/time.js";
 import { type Context, transact } from "../core/context.js";
-import type { Rate } from "../core/rate-limiter.js";
 import { logCall } from "../dispatch/attempt.js";
 import { type Attempt, lastAttemptOf } from "../dispatch/attempt-log.js";
 import { type Batch, batchJob } from "./batches.js";
 import { viewAttempt } from "./delivery-log.js";
-import { requireWakes, targetOf } from "./targets.js";
+import { markWorking } from "./failing.js";
+import { spendCallByHand, targetOf } from "./targets.js";
 import { webhookCall } from "./webhook.js";
-
-const TEST_CALLS: Rate = { what: "test calls for one account", count: 30, perMs: MINUTE };
 
 const SAMPLE = {
   kind: "handoff",
@@ -29,13 +26,14 @@ export async function testWakeTarget(
 ): Promise<WakeAttempt> {
   const { services, now } = context;
   const lane = await laneNamed(context, caller.account.id, input.lane);
-  requireWakes(context, caller);
   const target = await targetOf(context, lane);
-  services.rates.spend(TEST_CALLS, caller.account.id);
+  spendCallByHand(context, caller);
 
   const job = { ...batchJob(lane), payload: { object_ids: [], test: true }, attempts: 1, failures: 0 };
   const result = await webhookCall(context, lane, target, job.id, [SAMPLE])();
   return transact(services, async (writing) => {
+    await writing.db.lock("lane", lane.id);
+    if (result.error === null) await markWorking(writing, lane.id);
     await logCall(writing, job, { result, startedAt: now, durationMs: writing.now - now }, null);
     return viewAttempt((await lastAttemptOf(writing, caller.account.id, job.id)) as Attempt<Batch>);
   });

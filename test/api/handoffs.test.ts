@@ -48,9 +48,13 @@ test("closing with a result replies once, however the closes race, and the resul
 test("only the recipient or the owner closes, and a result that comes after the owner's close still arrives", async () => {
   const { owner, planner, coder, handoff } = await twoLanes();
   expect(await refusal(planner.closeHandoff({ id: handoff.id }))).toMatchObject({ status: 403, code: "not_recipient" });
-  await owner.closeHandoff({ id: handoff.id });
+  await owner.closeHandoff({ id: handoff.id, result: "Never mind" });
   await coder.closeHandoff({ id: handoff.id, result: "Finished all the same" });
-  expect((await planner.listHandoffs()).data).toMatchObject([{ summary: "Finished all the same" }]);
+  expect(await coder.closeHandoff({ id: handoff.id, result: "Again" })).toMatchObject({ already_answered: true });
+  expect((await planner.listHandoffs()).data).toMatchObject([
+    { summary: "Never mind" },
+    { summary: "Finished all the same" },
+  ]);
 });
 
 test("a closed handoff is listed for 7 days, and readable for good", async () => {
@@ -149,4 +153,20 @@ test("an Idempotency-Key gives the first answer again for 24 hours, per lane and
   await world.pass(1);
   await planner.sendHandoff(input, options);
   expect((await world.owner.listHandoffs()).data).toHaveLength(4);
+});
+
+test("the owner's result also starts the hop count again", async () => {
+  const { owner, coder, handoff } = await twoLanes();
+  const hop = (to: string) => coder.sendHandoff({ to, summary: "again", thread_id: handoff.thread_id });
+  await times(19, () => hop("planner"));
+  await owner.closeHandoff({ id: (await hop("owner")).id, result: "Go on" });
+  expect(await hop("planner")).toMatchObject({ hop: 2 });
+});
+
+test("a page of a thread ends early at 2 MiB of bodies, and the next one goes on from there", async () => {
+  const { coder, handoff } = await twoLanes();
+  await times(10, () => coder.storeNote({ summary: "large", body: " ".repeat(262_144), thread_id: handoff.thread_id }));
+  const first = await coder.getThread({ id: handoff.thread_id });
+  const second = await coder.getThread({ id: handoff.thread_id, cursor: first.next_cursor as string });
+  expect([first.data.length, second.data.length, second.next_cursor]).toEqual([8, 3, null]);
 });

@@ -110,7 +110,7 @@ test("a resolver that fails once costs one attempt", async () => {
   world.dns.zone["agent.test"] = "servfail";
   expect(await wake()).toMatchObject({
     outcome: "failed",
-    error: expect.stringContaining("DNS lookup of agent.test failed"),
+    error: expect.stringContaining("DNS lookup of the target's host failed"),
   });
   world.dns.zone["agent.test"] = { A: ["127.0.0.1"] };
   await world.pass(MINUTE);
@@ -123,7 +123,7 @@ test("a name that later resolves to a refused address is not called, even over a
   await aimAt(`http://agent.test:${receiver.port}/`);
   await wake();
   world.dns.zone["agent.test"] = { A: ["127.0.0.1", "127.0.0.2"] };
-  expect((await wake())?.error).toMatch(/127\.0\.0\.2 is a loopback address.*WAKELANE_ALLOW_TARGETS/);
+  expect((await wake())?.error).toMatch(/a loopback address.*WAKELANE_ALLOW_TARGETS/);
   expect([receiver.calls.length, receiver.connections]).toEqual([1, 1]);
 });
 
@@ -150,7 +150,7 @@ test("by default, loopback in any spelling and plain http are refused at save, a
     });
   }
   expect((await refusal(world.owner.setWakeTarget({ lane: "a", url: "https://typo.test/" }))).message).toContain(
-    "no address for typo.test",
+    "DNS has no address",
   );
   expect((await refusal(world.owner.setWakeTarget({ lane: "a", url: "https://me:pw@typo.test/" }))).message).toContain(
     "password",

@@ -213,3 +213,18 @@ test("if a result can never be written, the attempts still come to an end", asyn
   expect(world.receiver.calls).toHaveLength(9);
   expect((await world.wakes()).at(-1)).toMatchObject({ attempt: 9, outcome: "failed", next_attempt_at: null });
 });
+
+test("a target saved during a batch's last attempt is still woken for its handoffs", async () => {
+  const { world, receiver, send } = await failingLane();
+  const replacement = await startReceiver();
+  await send("1");
+  for (const minutes of [1, 3]) await world.pass(minutes * MINUTE);
+  receiver.respond = () => {};
+  world.clock.advance(6 * MINUTE);
+  const last = await receiver.call(4);
+  await world.owner.setWakeTarget({ lane: "a", url: replacement.url });
+  last.response.writeHead(500).end();
+  await world.settle();
+  expect(replacement.batches()).toEqual([["1"]]);
+  expect((await world.owner.listHandoffs()).data).toEqual([]);
+});

@@ -129,7 +129,7 @@ test("a test call is logged, but is not retried, counted, or the start of a quie
   expect(world.receiver.calls).toHaveLength(1);
   expect(await world.owner.getUsage()).toMatchObject({ wakes: 0 });
 
-  await times(30, () => world.owner.testWakeTarget({ lane: "a" }));
+  await times(60, () => world.owner.testWakeTarget({ lane: "a" }));
   expect(await refusal(world.owner.testWakeTarget({ lane: "a" }))).toMatchObject({ status: 429, code: "rate_limited" });
 });
 

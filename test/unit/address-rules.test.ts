@@ -14,7 +14,7 @@ test.for(
     /\s+/,
   ),
 )("%s is refused", (address) => {
-  expect(objectionTo(address, policy())).toContain(address);
+  expect(objectionTo(address, policy())).toContain("it leads to");
 });
 
 test.for(["8.8.8.8", "172.32.0.1", "2606:4700::1111", "::ffff:8.8.8.8", "64:ff9b::808:808"])(

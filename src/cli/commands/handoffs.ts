@@ -65,9 +65,11 @@ export function addHandoffCommands(program: Parent): void {
     .option("--result-file <file>", "read the answer from a file, or with - from standard input")
     .action(async (id, { json, result, resultFile }) => {
       print(json, await api().closeHandoff({ id, result: await textFrom(result, resultFile) }), (closed) =>
-        closed.result_id
-          ? `Closed ${closed.id}. ${closed.from} has the result as ${closed.result_id}.`
-          : `Closed ${closed.id}.`,
+        closed.already_answered
+          ? `Closed ${closed.id}. You answered it before, with ${closed.result_id}; nothing more was sent.`
+          : closed.result_id
+            ? `Closed ${closed.id}. ${closed.from} has the result as ${closed.result_id}.`
+            : `Closed ${closed.id}.`,
       );
     });
 

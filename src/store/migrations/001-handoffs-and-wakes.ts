@@ -135,7 +135,7 @@ export const handoffsAndWakes: Migration = ({ serial, int, table, keyedTable, se
   CREATE INDEX notes_by_thread ON notes (thread_id, seq);
   CREATE INDEX notes_by_author ON notes (from_lane_id, seq);
   CREATE INDEX notes_by_account ON notes (account_id, seq);
-  CREATE UNIQUE INDEX notes_one_result ON notes (result_of) WHERE result_of IS NOT NULL;
+  CREATE UNIQUE INDEX notes_one_result ON notes (result_of, from_lane_id) WHERE result_of IS NOT NULL;
   ${searchIndex("note_terms")};
 
   CREATE TABLE pins (
@@ -168,6 +168,7 @@ export const handoffsAndWakes: Migration = ({ serial, int, table, keyedTable, se
     period_batch_id TEXT, -- the batch whose call started the quiet period
     held_batch_id TEXT, -- the batch that gathers what lands during it
     failing_since ${int},
+    saves ${int} NOT NULL DEFAULT 1,
     updated_at ${int} NOT NULL
   ) ${table};
 

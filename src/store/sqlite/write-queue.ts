@@ -3,8 +3,9 @@ import { sql } from "../sql.js";
 import type { Transaction } from "../store.js";
 import { type Connection, SqliteTransaction } from "./connection.js";
 
-/** Bounds how long one commit keeps the event loop. */
+/** Both bound how long one commit keeps the event loop. */
 const LARGEST_GROUP = 512;
+const LONGEST_GROUP_MS = 20;
 
 interface Write {
   work(transaction: Transaction): Promise<unknown>;
@@ -53,7 +54,11 @@ export class WriteQueue {
     const finished: Finished[] = [];
     try {
       this.connection.run(sql`BEGIN IMMEDIATE`);
-      for (const write of group) finished.push(await this.#runInSavepoint(write));
+      const endsAt = performance.now() + LONGEST_GROUP_MS;
+      for (const write of group) {
+        finished.push(await this.#runInSavepoint(write));
+        if (performance.now() > endsAt) this.#waiting.unshift(...group.splice(finished.length));
+      }
       for (const statement of finished.flatMap(({ transaction }) => transaction?.lastStatements ?? [])) {
         this.connection.run(statement);
       }
