@@ -1,0 +1,31 @@
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { createClient } from "../../src/client/index.js";
+import { startServerProcess } from "../harness/server-process.js";
+import type { Contender, Running, Setup } from "./contender.js";
+
+const WAKELANE = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+
+export const wakelaneOnSqlite: Contender = {
+  name: "Wakelane on SQLite",
+  start: (setup) => startWakelane(setup, { WAKELANE_DATA: setup.folder }),
+};
+
+/** The built `wakelane serve` on the store that `storeSettings` name, with the defaults that a user gets. */
+export async function startWakelane(
+  { lanes, target, nodeFlags }: Setup,
+  storeSettings: Record<string, string>,
+): Promise<Running> {
+  const env = { ...storeSettings, WAKELANE_PORT: "0", WAKELANE_ALLOW_TARGETS: "127.0.0.1" };
+  const createAccount = [WAKELANE, "account", "create", "bench", "--plan", "unlimited", "--json"];
+  const { owner_key } = JSON.parse(execFileSync(process.execPath, createAccount, { env, encoding: "utf8" }));
+  const server = await startServerProcess([...nodeFlags, WAKELANE, "serve", "--json"], env);
+
+  const owner = createClient({ url: server.url, key: owner_key });
+  for (const lane of lanes) {
+    await owner.createLane({ name: lane });
+    await owner.setWakeTarget({ lane, ...target, quiet_seconds: 0 });
+  }
+  const { key } = await owner.createLane({ name: "sender" });
+  return { ...server, key };
+}

@@ -1,0 +1,57 @@
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { newSecret } from "../../src/base/ids.js";
+import { verifyStandardWebhook, verifyWake, type WakeBody } from "../../src/client/index.js";
+import { headersIn, onMessages } from "./http-messages.js";
+
+const OK = Buffer.from("HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n");
+const PATIENCE_MS = 120_000;
+
+interface Arrival {
+  /** When the last handoff came, by `performance.now()`. */
+  lastAt: number;
+  calls: number;
+}
+
+export type Receiver = Awaited<ReturnType<typeof startReceiver>>;
+
+/** A webhook receiver on loopback that answers at once and counts. */
+export async function startReceiver() {
+  const secret = newSecret("wksec");
+  let onCall: ((head: string, body: Buffer, at: number) => void) | undefined;
+  const server = createServer({ noDelay: true }, (socket) => {
+    // A contender that stops resets its idle connections.
+    socket.on("error", () => {});
+    onMessages(socket, (head, body) => {
+      const at = performance.now();
+      socket.write(OK);
+      onCall?.(head, body, at);
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  function isSigned(head: string, body: Buffer): boolean {
+    return [verifyWake, verifyStandardWebhook].every((verify) => verify(secret, headersIn(head), body));
+  }
+
+  /** Resolves once `count` different handoffs have come. Only the last call is verified, off the clock. */
+  function expect(count: number): Promise<Arrival> {
+    const woken = new Set<string>();
+    let calls = 0;
+    return new Promise((resolve, reject) => {
+      const giveUp = () => reject(new Error(`Only ${woken.size} of ${count} handoffs were woken.`));
+      const timer = setTimeout(giveUp, PATIENCE_MS).unref();
+      onCall = (head, body, at) => {
+        calls++;
+        for (const { handoff_id } of (JSON.parse(body.toString()) as WakeBody).handoffs) woken.add(handoff_id);
+        if (woken.size < count) return;
+        clearTimeout(timer);
+        if (isSigned(head, body)) resolve({ lastAt: at, calls });
+        else reject(new Error("A call's signature does not verify."));
+      };
+    });
+  }
+
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/wake`;
+  return { target: { url, secret }, expect, close: () => void server.close() };
+}

@@ -1,0 +1,23 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+
+/** Runs a Node program that prints `{"url": …}` once it is ready. It gets no settings but `env`. */
+export async function startServerProcess(args: string[], env: Record<string, string>) {
+  const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
+  const ended = once(child, "close");
+  // A run that fails must leave no server behind.
+  const kill = () => child.kill("SIGKILL");
+  process.once("exit", kill);
+
+  const [line] = await Promise.race([once(createInterface(child.stdout), "line"), ended.then(() => [])]);
+  if (line === undefined) throw new Error(`node ${args.join(" ")} ended before it was ready.`);
+  return {
+    url: JSON.parse(line).url as string,
+    async stop() {
+      child.kill("SIGTERM");
+      await ended;
+      process.off("exit", kill);
+    },
+  };
+}
