@@ -62,7 +62,7 @@ export function planOf({ services }: Context, account: { plan: string }): Plan {
   throw new Refusal(
     503,
     "plan_unknown",
-    `This server does not know the plan "${account.plan}". The operator can add it to WAKELANE_PLANS_FILE, or run \`wakelane account set-plan\`.`,
+    `This server does not know the plan "${account.plan}". The operator can restart it with the plan in WAKELANE_PLANS_FILE, or run \`wakelane account set-plan\`.`,
   );
 }
 
@@ -130,5 +130,7 @@ async function announceWakesAllowed(context: WriteContext, account: AccountRow):
 function checkPlanName({ services }: Context, plan: string): void {
   const { plans } = services.settings;
   if (!plans.has(plan))
-    throw invalid(`There is no plan named "${plan}". The plans are ${[...plans.keys()].join(", ")}.`);
+    throw invalid(
+      `There is no plan named "${plan}". The plans are ${[...plans.keys()].join(", ")}; WAKELANE_PLANS_FILE adds more.`,
+    );
 }

@@ -135,6 +135,8 @@ export const wakeOperations = {
       allowance: z.int().nullable().describe("Null is no limit."),
       overage_wakes: z.int(),
       overage_usd: z.number(),
+      plan: z.string(),
+      overage: z.boolean(),
     }),
   }),
 };

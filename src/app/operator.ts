@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { allAccounts, createAccount, issueOwnerKey, setPlan } from "../accounts/accounts.js";
 import { messageOf, SetupError } from "../base/errors.js";
 import { isoTime } from "../base/time.js";
@@ -60,6 +60,7 @@ export class Operator {
       throw new SetupError("This store is PostgreSQL. Back it up with pg_dump, and keep WAKELANE_MASTER_KEY.");
     const file = resolve(given);
     if (existsSync(file)) throw new SetupError(`${file} exists already. Choose a new name for the backup.`);
+    if (!existsSync(dirname(file))) throw new SetupError(`The folder ${dirname(file)} does not exist. Make it first.`);
     const draft = `${file}.${process.pid}.partial`;
     try {
       const handle = await open(draft, "wx", 0o600);

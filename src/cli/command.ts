@@ -3,10 +3,8 @@ import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { messageOf, SetupError } from "../base/errors.js";
 import { decodeUtf8 } from "../base/text.js";
-import { type Client, type ClientOptions, createClient } from "../client/index.js";
+import { type Client, type ClientOptions, createClient, DEFAULT_URL } from "../client/index.js";
 import { say, sayJson } from "./output.js";
-
-const DEFAULT_URL = "http://127.0.0.1:8470";
 
 export type Parent = Pick<Command, "command">;
 
@@ -36,7 +34,7 @@ export function print<T>(json: true | undefined, value: T, forPeople: (value: T)
   else say(forPeople(value));
 }
 
-export function connection(): ClientOptions {
+export function connection(): ClientOptions & { url: string } {
   const url = process.env.WAKELANE_URL?.trim() || DEFAULT_URL;
   const key = process.env.WAKELANE_KEY?.trim();
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url))

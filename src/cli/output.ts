@@ -2,6 +2,8 @@ import Table from "cli-table3";
 
 type Cell = string | number | boolean | null | undefined;
 
+const TERMINAL_CONTROLS = /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
 const NO_BORDERS = Object.fromEntries(
   "top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid middle"
     .split(" ")
@@ -10,7 +12,7 @@ const NO_BORDERS = Object.fromEntries(
 
 /** Agents and strangers wrote much of what we print. Their control characters must not drive the terminal. */
 export function printable(text: string): string {
-  return text.replaceAll("\r\n", "\n").replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "\uFFFD");
+  return text.replaceAll("\r\n", "\n").replace(TERMINAL_CONTROLS, "\uFFFD");
 }
 
 export function say(text: string): void {
@@ -22,7 +24,8 @@ export function warn(text: string): void {
 }
 
 export function sayJson(value: unknown, indent = 2): void {
-  process.stdout.write(`${JSON.stringify(value, null, indent)}\n`);
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  process.stdout.write(`${JSON.stringify(value, null, indent).replace(TERMINAL_CONTROLS, escaped)}\n`);
 }
 
 function layOut(rows: Cell[][]): string {

@@ -29,9 +29,9 @@ export function createProgram(): Command {
   addWakeCommands(program);
 
   program.commandsGroup("For the operator, with the server's own settings:");
-  printing(program, "serve", "run the server").action(async ({ json = false }) =>
-    (await import("./serve.js")).serve(json),
-  );
+  printing(program, "serve", "run the server")
+    .addOption(new Option("--port <port>", "where HTTP listens (default: 8470)").env("WAKELANE_PORT"))
+    .action(async (options) => (await import("./serve.js")).serve(options));
   addOperatorCommands(program);
   return program;
 }

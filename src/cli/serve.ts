@@ -3,12 +3,14 @@ import { startServer } from "../app/server.js";
 import { VERSION } from "../base/version.js";
 import { readSettings } from "../config/settings.js";
 import { untilStopped } from "./command.js";
-import { say, sayJson } from "./output.js";
+import { say, sayJson, warn } from "./output.js";
 
-export async function serve(json: boolean): Promise<void> {
+export async function serve({ json, port }: { json?: true; port?: string }): Promise<void> {
   const stopped = untilStopped();
-  const settings = readSettings(process.env);
+  const settings = readSettings({ ...process.env, WAKELANE_PORT: port });
   const server = await startServer(settings);
+  for (const name of settings.strayNames)
+    warn(`wakelane: ${name} is not a setting, and has no effect. Check its spelling.`);
   try {
     // Only now that the start cannot fail any more, so that the way in is sure to be shown.
     const operator = new Operator(server.services);

@@ -1,8 +1,10 @@
 import { type Operation, routeOf } from "../api/operation.js";
 
+export const DEFAULT_URL = "http://127.0.0.1:8470";
+
 export interface ClientOptions {
-  /** The server, as in `http://127.0.0.1:8470`. */
-  url: string;
+  /** The server. `http://127.0.0.1:8470` unless given. */
+  url?: string | undefined;
   key: string;
   fetch?: typeof fetch;
 }
@@ -38,7 +40,7 @@ export async function request(
   const { method, path, pathFields, hasBody } = routeOf(operation);
   const fields = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
   const url = new URL(
-    `${client.url.trim().replace(/\/+$/, "")}/v1${path.replace(/\{(\w+)\}/g, (_, name) => segment(name, fields.get(name)))}`,
+    `${(client.url?.trim() || DEFAULT_URL).replace(/\/+$/, "")}/v1${path.replace(/\{(\w+)\}/g, (_, name) => segment(name, fields.get(name)))}`,
   );
   for (const name of pathFields) fields.delete(name);
   if (!hasBody) for (const [name, value] of fields) url.searchParams.set(name, String(value));
@@ -46,9 +48,9 @@ export async function request(
   const response = await (client.fetch ?? fetch)(url, {
     method,
     headers: {
-      authorization: `Bearer ${client.key.trim()}`,
+      authorization: `Bearer ${headerValue("key", client.key)}`,
       ...(hasBody && { "content-type": "application/json" }),
-      ...(options.idempotencyKey && { "idempotency-key": options.idempotencyKey }),
+      ...(options.idempotencyKey && { "idempotency-key": headerValue("idempotencyKey", options.idempotencyKey) }),
     },
     body: hasBody ? JSON.stringify(Object.fromEntries(fields)) : undefined,
     // Following one would turn a POST into a GET, and a send into a silent nothing.
@@ -84,4 +86,12 @@ function segment(name: string, value: unknown): string {
   const text = String(value ?? "").trim();
   if (/^\.{0,2}$/.test(text)) throw new WakelaneError(400, "invalid_request", `${name} is required.`);
   return encodeURIComponent(text);
+}
+
+/** Checked here, because `fetch` fails on a bad header just as it does on a dead server. */
+function headerValue(name: string, value: string | undefined): string {
+  const text = value?.trim() ?? "";
+  if (!/^[ -~]+$/.test(text))
+    throw new WakelaneError(400, "invalid_request", `${name} must be given, in printable ASCII.`);
+  return text;
 }

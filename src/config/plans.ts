@@ -3,7 +3,10 @@ import { z } from "zod";
 import { messageOf, SetupError } from "../base/errors.js";
 import { decodeUtf8 } from "../base/text.js";
 
-const limit = z.int().min(0).nullable();
+const limit = z
+  .int("must be given, as a whole number or as null for no limit")
+  .min(0, "must not be negative")
+  .nullable();
 
 const plan = z.strictObject({
   /** 0 makes the plan pull-only; null is no limit. */
@@ -38,7 +41,9 @@ function readPlans(file: string): Record<string, Plan> {
     return z.record(z.string().trim().toLowerCase(), plan).parse(JSON.parse(decodeUtf8(readFileSync(file))));
   } catch (error) {
     const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
-    const cause = issue ? `${issue.path.join(".")}: ${issue.message}` : messageOf(error);
+    const cause = issue
+      ? `${issue.path.join(".")}: ${issue.message}`
+      : `${error instanceof SyntaxError ? "it is not valid JSON. " : ""}${messageOf(error)}`;
     throw new SetupError(`WAKELANE_PLANS_FILE (${file}) cannot be used: ${cause}`);
   }
 }

@@ -21,10 +21,21 @@ export interface Settings {
   dnsServers: string[] | undefined;
   plans: Plans;
   logLevel: "debug" | "info" | "warn" | "error" | "silent";
+  /** Variables that look like ours but are not: most likely typing errors. */
+  strayNames: string[];
 }
 
+const FOR_CLIENTS = ["WAKELANE_URL", "WAKELANE_KEY", "WAKELANE_LANE", "WAKELANE_SECRET"];
+
 export function readSettings(environment: Environment): Settings {
-  const text = (name: string): string | undefined => environment[`WAKELANE_${name}`]?.trim() || undefined;
+  const unread = new Set(
+    Object.keys(environment).filter((name) => name.startsWith("WAKELANE_") && !FOR_CLIENTS.includes(name)),
+  );
+
+  function text(name: string): string | undefined {
+    unread.delete(`WAKELANE_${name}`);
+    return environment[`WAKELANE_${name}`]?.trim() || undefined;
+  }
 
   function read<T>(name: string, type: z.ZodType<T, string>): T | undefined {
     const given = text(name);
@@ -47,6 +58,7 @@ export function readSettings(environment: Environment): Settings {
     dnsServers: read("DNS_SERVERS", types.dnsServers),
     plans: loadPlans(text("PLANS_FILE")),
     logLevel: read("LOG_LEVEL", types.oneOf("debug", "info", "warn", "error", "silent")) ?? "info",
+    strayNames: [...unread],
   };
 }
 

@@ -20,7 +20,11 @@ export async function findThread({ db }: Context, caller: Caller, id: string): P
   const thread = await db.find<Thread>(
     sql`SELECT id, hops FROM threads WHERE id = ${id} AND ${maySee(caller, sql`account_id`, sql`threads.id`)}`,
   );
-  if (!thread) throw notFound(`thread ${id}`);
+  if (!thread)
+    throw notFound(
+      `thread ${id}`,
+      id.startsWith("note_") ? "That is a note's id. Its thread_id starts with thr_." : undefined,
+    );
   return thread;
 }
 

@@ -1,6 +1,7 @@
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
-import { invalid, Refusal } from "../base/errors.js";
+import { invalid, notFound, Refusal } from "../base/errors.js";
+import { shorten } from "../base/text.js";
 import { refusalFor } from "../operations/refusal-for.js";
 
 export function sendRefusal(
@@ -31,4 +32,13 @@ export function errorHandler(
       isClientFault ? invalid(`The request is malformed: ${error.message}.`) : refusalFor(error, log),
     );
   };
+}
+
+export function noSuchRoute({ method, url, server }: FastifyRequest): Refusal {
+  const [path = ""] = url.split("?");
+  const methods = ["GET", "POST", "PUT", "PATCH", "DELETE"].filter((other) =>
+    server.findRoute({ method: other, url: path }),
+  );
+  const advice = methods.length > 0 ? `That path takes ${methods.join(", ")}.` : "/openapi.json lists the routes.";
+  return notFound(`route ${method} ${shorten(path, 200)}`, advice);
 }

@@ -27,12 +27,12 @@ function fromBody(bytes: Buffer | undefined): Fields {
     const place = /at position \d+/.exec(messageOf(error))?.[0];
     throw invalid(
       error instanceof SyntaxError
-        ? `The body is not valid JSON${place ? ` ${place}` : ""}.`
-        : "The body must be JSON in UTF-8.",
+        ? `The request's body is not valid JSON${place ? ` ${place}` : ""}. Send one JSON object, with nothing around it.`
+        : "The request's body must be JSON in UTF-8.",
     );
   }
   if (typeof body !== "object" || body === null || Array.isArray(body))
-    throw invalid("The body must be a JSON object.");
+    throw invalid("The request's body must be a JSON object.");
   return body as Fields;
 }
 

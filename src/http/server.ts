@@ -1,12 +1,10 @@
 import { type FastifyInstance, fastify } from "fastify";
-import { notFound } from "../base/errors.js";
-import { shorten } from "../base/text.js";
 import { MINUTE } from "../base/time.js";
 import { publicUrl } from "../config/settings.js";
 import type { Services } from "../core/context.js";
 import { sql } from "../store/sql.js";
 import { addApiRoutes } from "./api-routes.js";
-import { errorHandler, sendRefusal } from "./errors.js";
+import { errorHandler, noSuchRoute, sendRefusal } from "./errors.js";
 import { openApiDocument } from "./openapi.js";
 
 /** Room for the largest note body with every character escaped. */
@@ -25,12 +23,7 @@ export function createHttpServer(services: Services): FastifyInstance {
   app.removeAllContentTypeParsers();
   app.addContentTypeParser("*", { parseAs: "buffer" }, (_request, bytes, done) => done(null, bytes));
   app.setErrorHandler(handleError);
-  app.setNotFoundHandler(({ method, url }, reply) =>
-    sendRefusal(
-      reply,
-      notFound(`route ${method} ${shorten(url.split("?")[0] ?? "", 200)}`, "/openapi.json lists the routes."),
-    ),
-  );
+  app.setNotFoundHandler((request, reply) => sendRefusal(reply, noSuchRoute(request)));
 
   app.get("/healthz", async () => {
     await services.store.reader.one(sql`SELECT 1`);

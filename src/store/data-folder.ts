@@ -28,6 +28,11 @@ export class DataFolder {
   }
 
   create(): void {
+    if (existsSync(this.masterKeyFile) && !existsSync(this.storeFile)) {
+      throw new SetupError(
+        `${this.path} has a master key but no store. To restore a backup, name it ${this.storeFile}; to start afresh, delete ${this.masterKeyFile}.`,
+      );
+    }
     try {
       mkdirSync(this.path, { recursive: true, mode: 0o700 });
       accessSync(this.path, constants.W_OK);

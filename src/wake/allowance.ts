@@ -71,13 +71,17 @@ export async function spendAllowance(context: WriteContext, lane: LaneRef): Prom
 }
 
 export async function getUsage(context: Context, caller: Caller): Promise<Output<"getUsage">> {
-  const { wakes, overage_wakes } = await usedThisMonth(context, caller.account.id);
+  const account = await accountById(context, caller.account.id);
+  const plan = planOf(context, account);
+  const { wakes, overage_wakes } = await usedThisMonth(context, account.id);
   return {
     month: monthOf(context.now),
     wakes,
-    allowance: planOf(context, caller.account).wakes_per_month,
+    allowance: plan.wakes_per_month,
     overage_wakes,
     overage_usd: overage_wakes / OVERAGE_WAKES_PER_USD,
+    plan: account.plan,
+    overage: hasOverage(account, plan),
   };
 }
 

@@ -92,6 +92,7 @@ test("a missing or unknown key gets 401, and an unknown route 404, in the usual 
   }
   expect((await http("GET", "/v1/usage", { headers: { authorization: `bearer  ${owner.key}` } })).status).toBe(200);
   expect(await http("GET", "/v1/nothing")).toMatchObject({ status: 404, json: { error: { code: "not_found" } } });
+  expect((await http("POST", "/v1/lanes/a/wake")).json.error.message).toContain("takes GET, PUT, DELETE");
   expect(await http("GET", "/healthz", { key: "" })).toMatchObject({ status: 200 });
 });
 

@@ -30,7 +30,15 @@ test.for([
 ] as const)("the %s plan has an allowance of %s, with overage %s", async ([plan, allowance, overage]) => {
   const { owner } = await startWorld({ plan });
   expect(await owner.getAccount()).toEqual({ slug: "acme", plan, overage, sending_paused: false });
-  expect(await owner.getUsage()).toEqual({ month: "2026-10", wakes: 0, allowance, overage_wakes: 0, overage_usd: 0 });
+  expect(await owner.getUsage()).toEqual({
+    month: "2026-10",
+    wakes: 0,
+    allowance,
+    overage_wakes: 0,
+    overage_usd: 0,
+    plan,
+    overage,
+  });
 });
 
 test("the free plan is pull-only, also for a target saved under an earlier plan", async () => {

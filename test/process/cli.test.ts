@@ -137,7 +137,7 @@ describe("everyday work", () => {
       shown(["inbox", id], asOwner),
       shown(["inbox", id, "--json"], asOwner),
     ]);
-    for (const text of [list, full]) {
+    for (const text of [list, full, json]) {
       expect(text).toMatch(/before .* after/);
       expect(text).not.toMatch(/(?!\n)[\p{Cc}\u202e]/u);
     }

@@ -93,8 +93,9 @@ export function addHandoffCommands(program: Parent): void {
     });
 
   listing(program, "thread", "read a thread in full")
-    .argument("<id>")
-    .action(async (id, { json, ...page }) => {
+    .argument("<id>", "of the thread, or of any note in it")
+    .action(async (given, { json, ...page }) => {
+      const id = /^\s*note_/i.test(given) ? (await api().getNote({ id: given })).thread_id : given;
       print(
         json,
         await api().getThread({ id, ...page }),

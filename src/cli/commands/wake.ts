@@ -3,6 +3,9 @@ import type { Output, WakeAttempt } from "../../client/index.js";
 import { api, listing, onOrOff, type Parent, print, printing, wholeNumber } from "../command.js";
 import { facts, pageTable, time } from "../output.js";
 
+const AFTER_ROTATION =
+  "x-memoshelf-signature uses it from the next call on. In webhook-signature, the old one also signs for 24 hours.";
+
 function showTarget(target: Output<"setWakeTarget">): string {
   const lines = facts({
     lane: target.lane,
@@ -34,6 +37,10 @@ export function addWakeCommands(program: Parent): void {
     .option("--secret <secret>", "sign with this secret (default: one is made, or kept)")
     .option("--unsigned", "send no signature")
     .action(async (lane, url, { json, quiet, secret, unsigned }) => {
+      if (secret !== secret?.trim())
+        throw new SetupError(
+          "--secret starts or ends with a space, which the receiver is unlikely to have. Remove it.",
+        );
       if (unsigned && secret !== undefined) throw new SetupError("Give --secret or --unsigned, not both.");
       print(
         json,
@@ -66,7 +73,9 @@ export function addWakeCommands(program: Parent): void {
 
   printing(wake, "rotate", "make a new secret")
     .argument("<lane>")
-    .action(async (lane, { json }) => print(json, await api().rotateWakeSecret({ lane }), showTarget));
+    .action(async (lane, { json }) =>
+      print(json, await api().rotateWakeSecret({ lane }), (target) => `${showTarget(target)}\n${AFTER_ROTATION}`),
+    );
 
   printing(wake, "delete", "stop waking a lane")
     .argument("<lane>")
@@ -108,10 +117,15 @@ export function addWakeCommands(program: Parent): void {
       print(json, await api().getUsage(), (usage) =>
         facts({
           month: usage.month,
+          plan: usage.plan,
           wakes: usage.wakes,
           allowance: usage.allowance ?? "no limit",
           "overage wakes": `${usage.overage_wakes} ($${usage.overage_usd.toFixed(3)})`,
-          overage: overage === undefined ? undefined : overage ? "on" : "off",
+          overage: usage.allowance === null ? undefined : usage.overage ? "on" : "off",
+          state:
+            usage.allowance !== null && usage.wakes >= usage.allowance && !usage.overage
+              ? "wakes are withheld; handoffs wait in their inboxes"
+              : undefined,
         }),
       );
     });
