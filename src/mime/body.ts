@@ -1,0 +1,120 @@
+import { isBodyText } from "./attachments.js";
+import { styleAllowance } from "./css.js";
+import { decodeWords } from "./encodings.js";
+import { parameter } from "./headers.js";
+import { renderHtml } from "./html-text.js";
+import { LIMITS } from "./limits.js";
+import type { Link } from "./parsed-mail.js";
+import { isMessage, leavesOf, type Part, textOf } from "./parts.js";
+import { visible, visibleLine } from "./visible.js";
+
+export interface Body {
+  /** What the sender wrote. */
+  text: string;
+  /** The messages that it carries inline, each under its headers. */
+  forwarded: string;
+  anchors: Link[];
+  truncated: boolean;
+}
+
+interface Reading {
+  text: string;
+  /** It came from HTML that hides text, which a plain alternative may repeat. */
+  hidesText: boolean;
+  plain: boolean;
+}
+
+const NOTHING: Reading = { text: "", hidesText: false, plain: false };
+
+export function readBody(root: Part): Body {
+  const anchors: Link[] = [];
+  const allowance = styleAllowance(root.body.length);
+  let truncated = false;
+  // Twice the limit, since a character can take two code units and `parseMail` makes the exact cut.
+  const left = { plain: 2 * LIMITS.text + 2, html: LIMITS.html };
+
+  function take(part: Part, kind: keyof typeof left): string {
+    const whole = textOf(part);
+    const taken = whole.slice(0, left[kind]);
+    left[kind] -= taken.length;
+    truncated ||= taken.length < whole.length;
+    return taken;
+  }
+
+  function read(part: Part): Reading {
+    if (part.type.startsWith("multipart/")) {
+      const readings = part.children.map(read);
+      if (part.type === "multipart/alternative") return choose(readings);
+      return {
+        text: paragraphs(readings.map(({ text }) => text)),
+        hidesText: readings.some(({ hidesText }) => hidesText),
+        plain: readings.some(({ plain }) => plain),
+      };
+    }
+    if (!isBodyText(part)) return NOTHING;
+    if (part.type === "text/plain") {
+      const text = unflowed(visible(take(part, "plain")), part.headers.get("content-type"));
+      return { text: trimmed(text), hidesText: false, plain: true };
+    }
+    const html = renderHtml(take(part, "html"), allowance);
+    for (const anchor of html.anchors) anchors.push(anchor);
+    truncated ||= html.truncated;
+    return { text: trimmed(html.text), hidesText: html.hidesText, plain: false };
+  }
+
+  function forwardedIn(message: Part): string[] {
+    const carried = leavesOf(message)
+      .filter(isMessage)
+      .flatMap(({ children }) => children);
+    return carried.flatMap((inner) => [heading(inner), read(inner).text, ...forwardedIn(inner)]);
+  }
+
+  const { text } = read(root);
+  const forwarded = paragraphs(forwardedIn(root));
+  return { text, forwarded, anchors, truncated };
+}
+
+/** RFC 2046 §5.1.4 orders alternatives from plain to rich, and mail programs show the last. */
+function choose(alternatives: Reading[]): Reading {
+  return (
+    alternatives.findLast(({ hidesText }) => hidesText) ??
+    alternatives.findLast(({ plain, text }) => plain && text !== "") ??
+    alternatives.findLast(({ text }) => text !== "") ??
+    NOTHING
+  );
+}
+
+function heading({ headers }: Part): string {
+  const lines = (["From", "Date", "Subject", "To"] as const).flatMap((label) => {
+    const value = headers.get(label.toLowerCase() as Lowercase<typeof label>);
+    return value ? [`${label}: ${visibleLine(decodeWords(value), LIMITS.subject)}`] : [];
+  });
+  return ["---------- Forwarded message ----------", ...lines].join("\n");
+}
+
+export function paragraphs(texts: string[]): string {
+  return texts.filter(Boolean).join("\n\n");
+}
+
+/** Without blank lines at either end, but with the first line's indentation. */
+export function trimmed(text: string): string {
+  const first = text.search(/\S/);
+  return first < 0 ? "" : text.slice(text.lastIndexOf("\n", first) + 1).trimEnd();
+}
+
+/** RFC 3676: joins the lines that the sender's program broke for transport, which may be in the middle of a URL. */
+function unflowed(text: string, contentType: string): string {
+  if (parameter(contentType, "format").toLowerCase() !== "flowed") return text;
+  const deletesSpace = parameter(contentType, "delsp").toLowerCase() === "yes";
+  const pieces: string[] = [];
+  let openQuote: string | null = null;
+  for (const line of text.split("\n")) {
+    const quote: string = /^>*/.exec(line)?.[0] ?? "";
+    const content = line.slice(line[quote.length] === " " ? quote.length + 1 : quote.length);
+    const flows = content.endsWith(" ") && content !== "-- ";
+    if (openQuote !== quote || content === "" || content === "-- ") pieces.push(quote ? `\n${quote} ` : "\n");
+    pieces.push(flows && deletesSpace ? content.slice(0, -1) : content);
+    openQuote = flows ? quote : null;
+  }
+  return pieces.join("");
+}

@@ -1,0 +1,210 @@
+import { compile, type Options } from "css-select";
+import type { Element } from "./html-tree.js";
+import { LIMITS } from "./limits.js";
+
+export interface Declaration {
+  property: string;
+  value: string;
+  important: boolean;
+}
+
+interface Rule {
+  selector: string;
+  declarations: Declaration[];
+  specificity: number;
+  position: number;
+  matches?: (element: Element) => boolean;
+}
+
+type Node = Element | string;
+
+/** Rules times elements has no bound of its own, so matching stops after work in proportion to the source. */
+export class TooMuchStyle extends Error {}
+
+/** Shared by all HTML parts of a message. */
+export interface StyleAllowance {
+  steps: number;
+}
+
+export function styleAllowance(messageSize: number): StyleAllowance {
+  return { steps: 200_000 + 6 * Math.min(messageSize, LIMITS.html) };
+}
+
+const STEPS_TO_COMPILE = 600;
+const STEPS_TO_APPLY = 40;
+/** For `:has()`, whose search costs css-select more the deeper it goes. */
+const MOST_DESCENTS = 3000;
+const LONGEST_SELECTOR = 500;
+const AFFECTS_VISIBILITY =
+  /^(?:--|(?:display|visibility|content-visibility|opacity|filter|font|font-size|color|-webkit-text-fill-color|background(?:-color|-image)?|(?:m(?:ax|in)-)?(?:width|height)|overflow(?:-[xy])?|position|left|right|top|bottom|margin(?:-left|-top)?|text-indent|clip|clip-path|transform|scale|white-space)$)/;
+const COMMENT_OR_STRING = /\/\*[\s\S]*?(?:\*\/|$)|"[^"\n]*"|'[^'\n]*'/g;
+
+function withoutComments(css: string): string {
+  return css.replace(COMMENT_OR_STRING, (found) => (found[0] === "/" ? "" : found.replace(/[{};]/g, " ")));
+}
+
+function unescaped(css: string): string {
+  return css.replace(/\\(?:([\da-f]{1,6})\s?|(.))/gi, (_, hex?: string, literal = "") =>
+    hex ? String.fromCharCode(Number.parseInt(hex, 16)) : literal,
+  );
+}
+
+function parseDeclarations(block: string): Declaration[] {
+  const declarations: Declaration[] = [];
+  for (const text of block.split(";")) {
+    const colon = text.indexOf(":");
+    const property = unescaped(text.slice(0, Math.max(colon, 0)))
+      .trim()
+      .toLowerCase();
+    if (!AFFECTS_VISIBILITY.test(property)) continue;
+    const [value = "", flag] = unescaped(text.slice(colon + 1))
+      .toLowerCase()
+      .split("!");
+    const short = value.replace(/\s+/g, " ").trim().slice(0, 200);
+    // Browsers drop what they do not understand, so nonsense must not undo an earlier `display: none`.
+    if (short === "" || (property === "display" && !DISPLAY.test(short))) continue;
+    declarations.push({ property, value: short, important: flag?.trim() === "important" });
+  }
+  return declarations;
+}
+
+const DISPLAY =
+  /^(?:none|block|inline|(?:inline-)?(?:block|flex|grid|table)|table-(?:cell|row|caption|\w+-group)|list-item|contents|flow-root|inherit|initial|unset|revert|var\(.*)$/;
+
+/** The rules of a document that always apply: what depends on the screen, in a media query, is left out. */
+export class StyleSheet {
+  /** By a class, id or tag that the element must have, so that most rules are never tried. */
+  readonly #rules = new Map<string, Rule[]>();
+  #count = 0;
+  #descents = 0;
+  readonly #allowance: StyleAllowance;
+
+  constructor(sheets: Element[], allowance: StyleAllowance) {
+    this.#allowance = allowance;
+    for (const { attributes, children } of sheets) {
+      if (ALWAYS.test(attributes.get("media")?.trim() ?? "")) this.#read(children.join(""));
+    }
+  }
+
+  /** What the rules and the style attribute say of an element, weakest first (CSS Cascade 4 §6.1). */
+  declarationsFor(element: Element): Declaration[] {
+    const inline = element.attributes.get("style");
+    if (!inline && this.#count === 0) return [];
+    const own = inline ? parseDeclarations(withoutComments(inline)) : [];
+    const all = this.#count === 0 ? own : [...this.#matching(element).flatMap((rule) => rule.declarations), ...own];
+    return all.sort((a, b) => Number(a.important) - Number(b.important));
+  }
+
+  #matching(element: Element): Rule[] {
+    const classes = element.attributes.get("class")?.split(/\s+/) ?? [];
+    const keys = ["", element.name, `#${element.attributes.get("id") ?? ""}`, ...classes.map((name) => `.${name}`)];
+    const matching: Rule[] = [];
+    for (const key of new Set(keys)) {
+      for (const rule of this.#rules.get(key.toLowerCase()) ?? []) {
+        this.#spend(2);
+        rule.matches ??= this.#compile(rule.selector, key);
+        if (!rule.matches(element)) continue;
+        for (const { value } of rule.declarations) this.#spend(STEPS_TO_APPLY + 4 * value.length);
+        matching.push(rule);
+      }
+    }
+    return matching.sort((a, b) => a.specificity - b.specificity || a.position - b.position);
+  }
+
+  #read(source: string): void {
+    const css = withoutComments(source).replace(/<!--|-->/g, " ");
+    let start = 0;
+    let depth = 0;
+    let prelude = "";
+    for (const { 0: mark, index } of `${css}}`.matchAll(/[{};]/g)) {
+      if (depth === 0) {
+        prelude = css.slice(start, index).trim();
+        start = index + 1;
+        // The rules inside a condition that always holds are read as if it were not there.
+        const transparent =
+          /^@(?:layer|supports(?! not))/i.test(prelude) ||
+          (/^@media\b/i.test(prelude) && ALWAYS.test(prelude.slice(6).trim()));
+        if (mark === "{" && !transparent) depth = 1;
+      } else if (mark === "{") depth++;
+      else if (mark === "}" && --depth === 0) {
+        if (!prelude.startsWith("@")) this.#add(prelude, parseDeclarations(css.slice(start, index)));
+        start = index + 1;
+      }
+    }
+  }
+
+  #add(selectors: string, declarations: Declaration[]): void {
+    if (declarations.length === 0) return;
+    for (const selector of new Set(splitSelectors(selectors))) {
+      if (selector === "" || selector.length > LONGEST_SELECTOR || selector.includes("::")) continue;
+      const subject = /[\\(]/.test(selector)
+        ? ""
+        : (selector
+            .replace(/\[[^[\]]*\]/g, "[]")
+            .split(/[\s>+~]/)
+            .at(-1) ?? "");
+      const key = (/[.#][^.#:[]+/.exec(subject) ?? /^[\w-]+/.exec(subject))?.[0].toLowerCase() ?? "";
+      const count = (pattern: RegExp) => selector.match(pattern)?.length ?? 0;
+      const specificity = count(/#/g) * 1e6 + count(/[.[:]/g) * 1e3 + count(/(?:^|[\s>+~])[a-z]/gi);
+      const rules = this.#rules.get(key) ?? [];
+      rules.push({ selector, declarations, specificity, position: this.#count++ });
+      this.#rules.set(key, rules);
+    }
+  }
+
+  #compile(selector: string, key: string): (element: Element) => boolean {
+    if (selector.toLowerCase() === key.toLowerCase()) return () => true;
+    this.#spend(STEPS_TO_COMPILE + 8 * selector.length);
+    try {
+      return compile<Node, Element>(selector, { adapter: this.#adapter, quirksMode: true, relativeSelector: false });
+    } catch {
+      // A selector that css-select does not know is a vendor's own, or invalid.
+      return () => false;
+    }
+  }
+
+  #spend(steps: number): void {
+    this.#allowance.steps -= steps;
+    if (this.#allowance.steps < 0) throw new TooMuchStyle();
+  }
+
+  #paid<T>(value: T, steps = 1): T {
+    this.#spend(steps);
+    return value;
+  }
+
+  readonly #adapter: NonNullable<Options<Node, Element>["adapter"]> = {
+    isTag: (node): node is Element => this.#paid(typeof node !== "string"),
+    getName: (element) => this.#paid(element.name),
+    getParent: (element) => this.#paid(element.parent),
+    getChildren: (node) => {
+      if (++this.#descents > MOST_DESCENTS) throw new TooMuchStyle();
+      return typeof node === "string" ? [] : this.#paid(node.children, STEPS_TO_APPLY + node.children.length);
+    },
+    getSiblings: (node) => (typeof node === "string" ? [node] : this.#paid(node.parent?.children ?? [node])),
+    prevElementSibling: (node) => (typeof node === "string" ? null : this.#paid(node.previous)),
+    getAttributeValue: ({ attributes }, name) =>
+      this.#paid(attributes.get(name), 1 + ((attributes.get(name)?.length ?? 0) >> 5)),
+    hasAttrib: ({ attributes }, name) => this.#paid(attributes.has(name)),
+    getText: (node) => (typeof node === "string" ? node : ""),
+    removeSubsets: (nodes) => nodes,
+  };
+}
+
+const ALWAYS = /^(?:(?:only )?(?:all|screen))?$/i;
+
+/** Splits at commas, but not at those in `:is(a, b)`. */
+function splitSelectors(list: string): string[] {
+  const selectors: string[] = [];
+  let start = 0;
+  let depth = 0;
+  for (let at = 0; at <= list.length; at++) {
+    if (list[at] === "(" || list[at] === "[") depth++;
+    else if (list[at] === ")" || list[at] === "]") depth--;
+    else if (at === list.length || (list[at] === "," && depth === 0)) {
+      selectors.push(list.slice(start, at).trim());
+      start = at + 1;
+    }
+  }
+  return selectors;
+}

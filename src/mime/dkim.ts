@@ -1,0 +1,57 @@
+import { dkimVerify } from "mailauth/lib/dkim/verify.js";
+import { codeOf } from "../base/errors.js";
+import type { Check, Lookup } from "./authentication.js";
+import { splitHeaderBlock } from "./header-block.js";
+
+/** Each signature costs a lookup and may cost a pass over the body. Real mail has up to three or four. */
+const MOST_SIGNATURES = 10;
+
+/** The TXT records of each key that a message names, or the code with which its lookup failed. */
+export type DkimKeys = Record<string, string[][] | string>;
+
+/** Keys are fetched ahead, so that a slow DNS server never holds the thread that does the hashing. */
+export async function fetchDkimKeys(raw: Uint8Array, lookup: Lookup): Promise<DkimKeys> {
+  const signatures = splitHeaderBlock(raw).fields.filter((field) => /^dkim-signature\s*:/i.test(field));
+  if (signatures.length > MOST_SIGNATURES) return {};
+  const keys = signatures.map(async (field) => {
+    const tags = field
+      .slice(field.indexOf(":") + 1)
+      .replace(/\s+/g, "")
+      .toLowerCase()
+      .split(";");
+    const [selector, domain] = ["s=", "d="].map((name) => tags.findLast((tag) => tag.startsWith(name))?.slice(2));
+    const name = `${selector}._domainkey.${domain}`;
+    return [name, await lookup(name, "TXT").catch(codeOf)];
+  });
+  return Object.fromEntries(await Promise.all(keys));
+}
+
+export async function checkDkim(raw: Uint8Array, keys: DkimKeys): Promise<Check> {
+  if (Object.keys(keys).length === 0) return { result: "none", vouched: [], unsure: [] };
+  async function resolver(name: string): Promise<string[][]> {
+    const answer = keys[name.toLowerCase()] ?? "ENOTFOUND";
+    if (typeof answer === "string") throw Object.assign(new Error(answer), { code: answer });
+    return answer;
+  }
+  const { results } = await dkimVerify(Buffer.from(raw.buffer, raw.byteOffset, raw.length), { resolver });
+  const signatures = results as unknown as Signature[];
+  const domainsOf = (chosen: Signature[]): string[] =>
+    chosen.map(({ signingDomain = "" }) => signingDomain.toLowerCase());
+  const vouched = domainsOf(signatures.filter(isProof));
+  const unsure = domainsOf(signatures.filter(({ status }) => status.result === "temperror"));
+  return { result: vouched.length > 0 ? "pass" : unsure.length > 0 ? "temperror" : "fail", vouched, unsure };
+}
+
+/** mailauth's own types leave out the fields that we need. */
+interface Signature {
+  signingDomain?: string;
+  algo?: string;
+  signingHeaders?: { keys: string };
+  status: { result: string; underSized?: number };
+}
+
+/** It must cover From (RFC 6376, 6.1.1) and the whole body (8.2), and not rest on SHA-1 (RFC 8301). */
+function isProof({ status, algo = "", signingHeaders }: Signature): boolean {
+  const coversFrom = /(^|:)\s*from\s*(:|$)/i.test(signingHeaders?.keys ?? "");
+  return status.result === "pass" && coversFrom && !status.underSized && !/sha1$/i.test(algo);
+}

@@ -1,0 +1,26 @@
+import { createHash } from "node:crypto";
+
+const LARGEST_BLOCK_BYTES = 2 ** 20;
+
+/** What servers on the way add to a message, and add differently each time that it is sent. */
+const TRACE =
+  /^(received|return-path|delivered-to|authentication-results|received-spf|dkim-signature|arc-[\w-]+|x-[\w-]+)\s*:/i;
+
+/** A message's header fields as they were written, folds included, and where its body starts. */
+export function splitHeaderBlock(raw: Uint8Array): { fields: string[]; bodyStart: number } {
+  const bytes = Buffer.from(raw.buffer, raw.byteOffset, Math.min(raw.length, LARGEST_BLOCK_BYTES));
+  const ends = [bytes.indexOf("\n\r\n"), bytes.indexOf("\n\n")].filter((index) => index >= 0);
+  const bodyStart = Math.min(bytes.length, ...ends);
+  return { fields: bytes.toString("latin1", 0, bodyStart).split(/\r?\n(?![ \t])/), bodyStart };
+}
+
+/** The same for a message that is sent twice, and different for two messages, even under one Message-ID. */
+export function fingerprintOf(raw: Uint8Array): string {
+  const { fields, bodyStart } = splitHeaderBlock(raw);
+  const own = fields.filter((field) => !TRACE.test(field));
+  // Without a Message-ID, an X- header may be all that tells two notices apart.
+  const kept = own.some((field) => /^message-id\s*:/i.test(field))
+    ? own
+    : fields.filter((field) => !/^received\s*:/i.test(field));
+  return createHash("sha256").update(kept.join("\n")).update(raw.subarray(bodyStart)).digest("base64url");
+}
