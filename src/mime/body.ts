@@ -30,6 +30,7 @@ export function readBody(root: Part): Body {
   const anchors: Link[] = [];
   const allowance = styleAllowance(root.body.length);
   let truncated = false;
+  let tagsLeft: number = LIMITS.htmlTags;
   // Twice the limit, since a character can take two code units and `parseMail` makes the exact cut.
   const left = { plain: 2 * LIMITS.text + 2, html: LIMITS.html };
 
@@ -39,6 +40,15 @@ export function readBody(root: Part): Body {
     left[kind] -= taken.length;
     truncated ||= taken.length < whole.length;
     return taken;
+  }
+
+  function withinTagLimit(html: string): string {
+    for (let at = html.indexOf("<"); at >= 0; at = html.indexOf("<", at + 1)) {
+      if (tagsLeft-- > 0) continue;
+      truncated = true;
+      return html.slice(0, at);
+    }
+    return html;
   }
 
   function read(part: Part): Reading {
@@ -56,7 +66,7 @@ export function readBody(root: Part): Body {
       const text = unflowed(visible(take(part, "plain")), part.headers.get("content-type"));
       return { text: trimmed(text), hidesText: false, plain: true };
     }
-    const html = renderHtml(take(part, "html"), allowance);
+    const html = renderHtml(withinTagLimit(take(part, "html")), allowance);
     for (const anchor of html.anchors) anchors.push(anchor);
     truncated ||= html.truncated;
     return { text: trimmed(html.text), hidesText: html.hidesText, plain: false };

@@ -3,6 +3,8 @@ export const LIMITS = {
   text: 1_000_000,
   /** HTML source, over all parts. */
   html: 5_000_000,
+  /** Over all parts too. Each costs far more memory than its three characters. */
+  htmlTags: 200_000,
   subject: 1000,
   name: 200,
   /** RFC 5321 §4.5.3.1.3. */

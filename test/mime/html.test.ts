@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { LIMITS } from "../../src/mime/limits.js";
 import { multipart, parse, parseHtml, part } from "./mail.js";
 
 test.each([
@@ -72,6 +73,13 @@ test("text ends where its style is too much to check", async () => {
   const rules = "x b{color:red}".repeat(300);
   const mail = await parseHtml(`<style>${rules}i{display:none}</style>Seen${"<b>".repeat(3000)}<i>secret`);
   expect(mail).toMatchObject({ text: "Seen", truncated: true });
+});
+
+test("HTML is cut at its limit of tags", async () => {
+  expect(await parseHtml(`Seen${"<b>".repeat(LIMITS.htmlTags + 1)}more`)).toMatchObject({
+    text: "Seen",
+    truncated: true,
+  });
 });
 
 test("links are the visible ones, whole and once each", async () => {
