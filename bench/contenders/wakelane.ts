@@ -16,7 +16,7 @@ export async function startWakelane(
   { lanes, target, nodeFlags }: Setup,
   storeSettings: Record<string, string>,
 ): Promise<Running> {
-  const env = { ...storeSettings, WAKELANE_PORT: "0", WAKELANE_ALLOW_TARGETS: "127.0.0.1" };
+  const env = { ...storeSettings, WAKELANE_PORT: "0", WAKELANE_SMTP_PORT: "0", WAKELANE_ALLOW_TARGETS: "127.0.0.1" };
   const createAccount = [WAKELANE, "account", "create", "bench", "--plan", "unlimited", "--json"];
   const { owner_key } = JSON.parse(execFileSync(process.execPath, createAccount, { env, encoding: "utf8" }));
   const server = await startServerProcess([...nodeFlags, WAKELANE, "serve", "--json"], env);

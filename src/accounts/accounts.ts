@@ -15,6 +15,8 @@ export interface AccountRow {
   id: number;
   slug: string;
   plan: string;
+  /** Its own mail domain, if the operator has given it one. */
+  domain: string | null;
   overage: Flag | null;
   sending_paused: Flag;
   allowance_notice: string | null;

@@ -2,7 +2,7 @@ import { Refusal } from "../base/errors.js";
 import { sha256Hex } from "../base/ids.js";
 import type { Context } from "../core/context.js";
 import type { LaneRef } from "../core/events.js";
-import { sql } from "../store/sql.js";
+import { type Sql, sql } from "../store/sql.js";
 import type { Flag } from "../store/store.js";
 
 /** The lane that is the person's inbox. Its keys are the owner keys. */
@@ -32,12 +32,21 @@ export function unauthorized(message: string): Refusal {
 }
 
 /** Keys are long and random, so a plain hash protects them, and looking it up leaks nothing by its timing. */
-export async function authenticate({ db }: Context, key: string): Promise<Caller> {
+export function authenticate(context: Context, key: string): Promise<Caller> {
+  return callerWhere(context, sql`keys.hash = ${sha256Hex(key)}`);
+}
+
+/** For work that has waited since its caller was authenticated. */
+export function confirm(context: Context, { keyId }: { keyId: string }): Promise<Caller> {
+  return callerWhere(context, sql`keys.id = ${keyId}`);
+}
+
+async function callerWhere({ db }: Context, condition: Sql): Promise<Caller> {
   const holder = await db.find<KeyHolder>(sql`
     SELECT keys.id AS key_id, keys.paused, keys.revoked_at, keys.account_id, accounts.slug, accounts.plan,
            keys.lane_id, lanes.name AS lane
     FROM keys JOIN accounts ON accounts.id = keys.account_id JOIN lanes ON lanes.id = keys.lane_id
-    WHERE keys.hash = ${sha256Hex(key)}`);
+    WHERE ${condition}`);
   if (!holder)
     throw unauthorized("This key is not known here. Check that it was copied whole, and is for this server.");
   if (holder.revoked_at !== null) throw unauthorized("This key was revoked. Ask the owner for a new one.");

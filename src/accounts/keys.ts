@@ -5,6 +5,7 @@ import { newId, newSecret, sha256Hex } from "../base/ids.js";
 import { isoTime } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { LaneRef } from "../core/events.js";
+import { announce, laneTopic } from "../inbox/journal.js";
 import { oldestFirst, toPage } from "../store/paging.js";
 import { row, sql } from "../store/sql.js";
 import type { Flag } from "../store/store.js";
@@ -86,16 +87,29 @@ export async function updateKey(
   if (key.revoked_at !== null) throw conflict("key_revoked", "This key was revoked, which is final. Make a new key.");
   if (paused) await keepOneOwnerKey(context, key);
   await context.db.run(sql`UPDATE keys SET paused = ${paused} WHERE id = ${id}`);
+  const lane = { id: key.lane_id, account_id: caller.account.id, name: key.lane };
+  // Ends the key's open streams.
+  context.db.signal(laneTopic(lane.id));
+  if (key.paused && !paused) await announce(context, { type: "key.resumed", lane, object_id: id });
   return viewKey({ ...key, paused: paused ? 1 : 0 });
 }
 
-export async function revokeKey(context: WriteContext, caller: Caller, { id }: Input<"revokeKey">): Promise<Key> {
+export async function revokeKey(
+  context: WriteContext,
+  caller: Caller,
+  { id }: Input<"revokeKey">,
+): Promise<Output<"revokeKey">> {
   await context.db.lock("keys", caller.account.id);
   const key = await findKey(context, caller, id);
-  if (key.revoked_at !== null) return viewKey(key);
-  await keepOneOwnerKey(context, key);
-  await context.db.run(sql`UPDATE keys SET revoked_at = ${context.now} WHERE id = ${id}`);
-  return viewKey({ ...key, revoked_at: context.now });
+  const ended = { subscriptions: [] };
+  if (key.revoked_at === null) {
+    await keepOneOwnerKey(context, key);
+    await context.db.run(sql`UPDATE keys SET revoked_at = ${context.now} WHERE id = ${id}`);
+    const lane = { id: key.lane_id, account_id: caller.account.id, name: key.lane };
+    context.db.signal(laneTopic(lane.id));
+    await announce(context, { type: "key.revoked", lane, object_id: id, ended });
+  }
+  return { ...viewKey({ ...key, revoked_at: context.now }), ended_subscriptions: ended.subscriptions };
 }
 
 async function findKey({ db }: Context, caller: Caller, id: string): Promise<KeyRow> {

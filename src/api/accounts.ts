@@ -97,6 +97,6 @@ export const accountOperations = {
     summary: "Revoke a key for good.",
     access: "owner",
     input: z.strictObject({ id: field.id }),
-    output: key,
+    output: key.extend({ ended_subscriptions: z.array(z.string()).describe("Those that the key had made.") }),
   }),
 };

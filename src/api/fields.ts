@@ -27,7 +27,7 @@ export function wholeNumber(min: number, max: number): z.ZodInt {
 /** One of a few words, in any letter case. */
 export function choice<const T extends string>(...words: T[]): z.ZodType<T, T> {
   const normalize = (word: T): unknown => (typeof word === "string" ? word.trim().toLowerCase() : word);
-  return z.preprocess(normalize, z.enum(words, `must be ${words.join(" or ")}`));
+  return z.preprocess(normalize, z.enum(words, `must be ${words.join(", ").replace(/, (?!.*,)/, " or ")}`));
 }
 
 /** For a field that may be left out. Many programs write null for that. */
@@ -77,3 +77,30 @@ export function pageOf<T extends z.ZodType>(
 ): z.ZodObject<{ data: z.ZodArray<T>; next_cursor: z.ZodNullable<z.ZodString> }> {
   return z.object({ data: z.array(entry), next_cursor: z.string().nullable() });
 }
+
+export function listUpTo<T extends z.ZodType>(count: number, entry: T): z.ZodArray<T> {
+  return z.array(entry).max(count, `must have at most ${count} entries`);
+}
+
+export function seconds(max: number): z.ZodNumber {
+  const rule = `must be from 0 to ${max} seconds`;
+  return z.number(rule).min(0, rule).max(max, rule);
+}
+
+export const instant = z.union(
+  [z.iso.date(), z.iso.datetime({ offset: true })],
+  "must be a date such as 2026-10-16, or a time such as 2026-10-16T08:00:00Z",
+);
+
+/** One call, in any log of attempts. */
+export const attempt = z.object({
+  attempt: z.int(),
+  outcome: z.enum(["delivered", "failed", "skipped", "withheld"]),
+  http_status: z.int().nullable(),
+  error: z.string().nullable().describe("Why it was not delivered, in plain words."),
+  duration_ms: z.int().nullable(),
+  at: timestamp,
+  next_attempt_at: timestamp.nullable(),
+});
+
+export type AttemptView = z.output<typeof attempt>;

@@ -1,19 +1,28 @@
 import type { z } from "zod";
 import { accountOperations } from "./accounts.js";
+import { addressOperations } from "./addresses.js";
+import { deliveryOperations } from "./deliveries.js";
 import { handoffOperations } from "./handoffs.js";
+import { subscriptionOperations } from "./subscriptions.js";
 import { wakeOperations } from "./wake.js";
 
 export const operationGroups = {
   Accounts: accountOperations,
   Handoffs: handoffOperations,
   Wakes: wakeOperations,
+  Addresses: addressOperations,
+  Mail: deliveryOperations,
+  Events: subscriptionOperations,
 };
 
-export const operations: typeof accountOperations & typeof handoffOperations & typeof wakeOperations = {
-  ...accountOperations,
-  ...handoffOperations,
-  ...wakeOperations,
-};
+type Intersection<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+
+export const operations: Intersection<(typeof operationGroups)[keyof typeof operationGroups]> = Object.assign(
+  {},
+  ...Object.values(operationGroups),
+);
 
 export type OperationName = keyof typeof operations;
 

@@ -24,15 +24,9 @@ const wakeAttempt = z
   .object({
     batch_id: z.string(),
     lane: z.string(),
-    attempt: z.int(),
-    outcome: z.enum(["delivered", "failed", "skipped", "withheld"]),
-    http_status: z.int().nullable(),
-    error: z.string().nullable().describe("Why it was not delivered, in plain words."),
-    duration_ms: z.int().nullable(),
+    ...field.attempt.shape,
     handoff_ids: z.array(z.string()),
     test: z.boolean(),
-    at: field.timestamp,
-    next_attempt_at: field.timestamp.nullable(),
   })
   .meta({ id: "WakeAttempt" });
 

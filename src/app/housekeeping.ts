@@ -3,6 +3,7 @@ import { DAY, MINUTE } from "../base/time.js";
 import { type Services, transact } from "../core/context.js";
 import { IDEMPOTENCY_KEPT_FOR } from "../operations/idempotency.js";
 import { raw, sql } from "../store/sql.js";
+import { EVENT_KEPT_FOR } from "../subscriptions/backlog.js";
 
 const EVERY = 10 * MINUTE;
 /** Small, so that no wake waits long behind a deletion. */
@@ -11,7 +12,7 @@ const ROWS_AT_A_TIME = 500;
 /** The server's own records, and how long each is kept. What users wrote is never pruned. */
 const KEPT_FOR = {
   idempotency_keys: IDEMPOTENCY_KEPT_FOR,
-  events: 30 * DAY,
+  events: EVENT_KEPT_FOR,
   attempts: 90 * DAY,
 };
 

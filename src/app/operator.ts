@@ -2,10 +2,13 @@ import { existsSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { allAccounts, createAccount, issueOwnerKey, setPlan } from "../accounts/accounts.js";
+import { setDomain } from "../addresses/addresses.js";
 import { messageOf, SetupError } from "../base/errors.js";
 import { isoTime } from "../base/time.js";
+import { notesOnMailSettings } from "../config/mail-advice.js";
 import { DEFAULT_PLAN } from "../config/plans.js";
 import { readContext, type Services, transact } from "../core/context.js";
+import { checkDnsRecords, type RecordCheck } from "../mail/dns-records.js";
 import { DataFolder } from "../store/data-folder.js";
 import { sql } from "../store/sql.js";
 import { SqliteStore } from "../store/sqlite/sqlite-store.js";
@@ -51,6 +54,16 @@ export class Operator {
 
   newOwnerKey(slug: string): Promise<{ slug: string; key_id: string; owner_key: string }> {
     return transact(this.services, async (context) => ({ slug, ...(await issueOwnerKey(context, slug)) }));
+  }
+
+  async setDomain(slug: string, domain: string): Promise<{ slug: string; domain: string | null }> {
+    return { slug, domain: await transact(this.services, (context) => setDomain(context, slug, domain)) };
+  }
+
+  async diagnose(): Promise<{ ok: boolean; records: RecordCheck[]; notes: string[] }> {
+    const records = await checkDnsRecords(readContext(this.services));
+    const ok = records.every(({ status }) => status === "ok" || status === "local_only");
+    return { ok, records, notes: notesOnMailSettings(this.services.settings) };
   }
 
   /** The file appears whole or not at all, and never replaces another. */

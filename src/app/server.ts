@@ -5,6 +5,8 @@ import { readContext, type Services, transact } from "../core/context.js";
 import { Dispatcher } from "../dispatch/dispatcher.js";
 import { hurry } from "../dispatch/outbox.js";
 import { createHttpServer } from "../http/server.js";
+import { MailGate } from "../operations/mail-gate.js";
+import { type SmtpListener, startSmtp } from "../smtp/server.js";
 import { sql } from "../store/sql.js";
 import { catchUp } from "../wake/catch-up.js";
 import { Housekeeping } from "./housekeeping.js";
@@ -17,6 +19,8 @@ const STOP_GRACE_MS = 5000;
 export interface Server {
   /** Where this machine reaches it. */
   url: string;
+  /** Undefined if SMTP is off. */
+  smtpPort: number | undefined;
   services: Services;
   /** Resolves when all the work that is due has been done. */
   idle(): Promise<void>;
@@ -29,13 +33,15 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
   const { services, close } = await openServices(settings, { ...surroundings, exclusive: true });
   const dispatcher = new Dispatcher(services, jobKinds);
   const housekeeping = new Housekeeping(services);
-  const http = createHttpServer(services);
+  const mailGate = new MailGate(services);
+  const http = createHttpServer(services, mailGate);
+  let smtp: SmtpListener | undefined;
 
   async function stop(): Promise<void> {
     const impatience = setTimeout(() => http.server.closeAllConnections(), STOP_GRACE_MS);
     // Node closes idle connections only once, and a request under way leaves its own idle later.
     const sweep = setInterval(() => http.server.closeIdleConnections(), 20);
-    await Promise.all([http.close(), dispatcher.stop(), housekeeping.stop()]);
+    await Promise.all([http.close(), smtp?.close(), dispatcher.stop(), housekeeping.stop()]);
     clearTimeout(impatience);
     clearInterval(sweep);
     await close();
@@ -43,6 +49,12 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
 
   try {
     await checkPlansInUse(services);
+    if (settings.smtp) {
+      const { host, port } = settings.smtp;
+      smtp = await startSmtp(services, mailGate, settings.smtp).catch((error: unknown) => {
+        throw error instanceof SetupError ? error : cannotListen(error, host, port, "WAKELANE_SMTP");
+      });
+    }
     await http.listen({ host: settings.host, port: settings.port }).catch((error: unknown) => {
       throw cannotListen(error, settings.host, settings.port, "WAKELANE");
     });
@@ -57,10 +69,15 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
     throw error;
   }
 
+  let stopped: Promise<void> | undefined;
   return {
     url: localUrl(settings),
+    smtpPort: smtp?.port,
     services,
-    stop,
+    stop() {
+      stopped ??= stop();
+      return stopped;
+    },
     async idle() {
       await housekeeping.idle();
       await dispatcher.idle();

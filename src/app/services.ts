@@ -3,6 +3,7 @@ import { type Clock, systemClock } from "../base/clock.js";
 import type { Settings } from "../config/settings.js";
 import type { Services } from "../core/context.js";
 import { RateLimiter } from "../core/rate-limiter.js";
+import { MailReader } from "../mime/mail-reader.js";
 import { Dns } from "../net/dns.js";
 import { Sender } from "../net/sender.js";
 import { TargetGuard } from "../net/target-guard.js";
@@ -24,12 +25,27 @@ export async function openServices(
   { exclusive, clock = systemClock, log = createLog(settings) }: Surroundings & { exclusive: boolean },
 ): Promise<OpenServices> {
   const { store, vault, close } = await openStore(settings, { exclusive });
-  const guard = new TargetGuard(settings.allowedTargets, new Dns(settings.dnsServers));
+  const dns = new Dns(settings.dnsServers);
+  const mailReader = new MailReader((name, type) => dns.records(name, type), clock);
+  const guard = new TargetGuard(settings.allowedTargets, dns);
   const sender = new Sender(guard, clock);
   return {
-    services: { settings, clock, log, store, vault, guard, sender, rates: new RateLimiter(clock), reactions },
+    services: {
+      settings,
+      clock,
+      log,
+      store,
+      vault,
+      dns,
+      guard,
+      sender,
+      mailReader,
+      rates: new RateLimiter(clock),
+      reactions,
+    },
     async close() {
       sender.close();
+      await mailReader.close();
       await close();
     },
   };

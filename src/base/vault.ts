@@ -1,8 +1,19 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import { DAY } from "./time.js";
 
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+
+/** How long a replaced signing secret goes on signing beside the new one. */
+export const ROTATION_OVERLAP = DAY;
+
+/** A signing secret as it is stored: sealed, and with the one that it replaced. */
+export interface RotatingSecret {
+  secret: string | null;
+  old_secret: string | null;
+  old_secret_until: number | null;
+}
 
 /** Encrypts the secrets that we must be able to read back. The stored form is base64 of nonce, tag, text. */
 export class Vault {
@@ -17,6 +28,13 @@ export class Vault {
     const cipher = createCipheriv(CIPHER, this.#masterKey, nonce);
     const encrypted = Buffer.concat([cipher.update(secret, "utf8"), cipher.final()]);
     return Buffer.concat([nonce, cipher.getAuthTag(), encrypted]).toString("base64");
+  }
+
+  /** The secrets that sign at this time, the newest first. */
+  openCurrent({ secret, old_secret, old_secret_until }: RotatingSecret, at: number): string[] {
+    return [secret, at < (old_secret_until ?? 0) ? old_secret : null].flatMap((sealed) =>
+      sealed ? [this.open(sealed)] : [],
+    );
   }
 
   /** Throws if `sealed` was made with another master key, or was altered. */

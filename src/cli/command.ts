@@ -88,3 +88,7 @@ export function untilStopped(): Promise<void> {
     process.on("SIGTERM", () => resolve()).on("SIGINT", () => resolve());
   });
 }
+
+export function repeated(value: string, earlier: string[] | undefined): string[] {
+  return [...(earlier ?? []), value];
+}

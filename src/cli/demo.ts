@@ -4,16 +4,18 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Operator } from "../app/operator.js";
 import { type Server, startServer } from "../app/server.js";
-import { newSecret } from "../base/ids.js";
-import { type Client, createClient, type WakeBody } from "../client/index.js";
+import { type Client, createClient, type Delivery, type StreamEvent, type WakeBody } from "../client/index.js";
 import { readSettings } from "../config/settings.js";
+import { newStandardSecret } from "../subscriptions/calls.js";
 import { say, sayJson } from "./output.js";
 import { type ReceivedCall, startReceiver } from "./receiver.js";
+import { deliverOverSmtp } from "./smtp-client.js";
 
 const PATIENCE_MS = 10_000;
 
 interface Stage {
   server: Server;
+  owner: Client;
   receiver: { url: string; secret: string; nextCall<Body>(): Promise<Body> };
   /** Runs `work`, then prints how long it took and what `describe` makes of its result. */
   step<T>(work: Promise<T>, describe: (result: T) => string): Promise<T>;
@@ -31,7 +33,7 @@ export async function demo(json: boolean): Promise<void> {
   };
 
   const calls = new EventEmitter();
-  const secret = newSecret("wksec");
+  const secret = newStandardSecret();
   const receiver = await startReceiver({ port: 0, secret, onCall: (call) => calls.emit("call", call) });
   async function nextCall<Body>(): Promise<Body> {
     const [call] = (await once(calls, "call", { signal: AbortSignal.timeout(PATIENCE_MS) })) as [ReceivedCall];
@@ -42,9 +44,17 @@ export async function demo(json: boolean): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), "wakelane-demo-"));
   let server: Server | undefined;
   try {
-    const settings = readSettings({ WAKELANE_DATA: folder, WAKELANE_PORT: "0", WAKELANE_ALLOW_TARGETS: "127.0.0.1" });
+    const settings = readSettings({
+      WAKELANE_DATA: folder,
+      WAKELANE_PORT: "0",
+      WAKELANE_SMTP_PORT: "0",
+      WAKELANE_ALLOW_TARGETS: "127.0.0.1",
+    });
     server = await step(startServer(settings), ({ url }) => `A server is ready at ${url}, on a temporary store.`);
-    await passHandoff({ server, receiver: { url: receiver.url, secret, nextCall }, step });
+    const { owner_key } = await new Operator(server.services).createAccount("demo");
+    const owner = createClient({ url: server.url, key: owner_key });
+    const stage = { server, owner, receiver: { url: receiver.url, secret, nextCall }, step };
+    await receiveMail(stage, await passHandoff(stage));
   } finally {
     await server?.stop();
     receiver.close();
@@ -54,9 +64,8 @@ export async function demo(json: boolean): Promise<void> {
   else say("\nThe temporary store is gone. `wakelane serve` starts one that stays.");
 }
 
-async function passHandoff({ server, receiver, step }: Stage): Promise<void> {
-  const { owner_key } = await new Operator(server.services).createAccount("demo");
-  const owner = createClient({ url: server.url, key: owner_key });
+/** Resolves to the assistant's client. */
+async function passHandoff({ server, owner, receiver, step }: Stage): Promise<Client> {
   async function addLane(name: string): Promise<Client> {
     const { key } = await owner.createLane({ name });
     await owner.setWakeTarget({ lane: name, url: receiver.url, secret: receiver.secret });
@@ -92,5 +101,34 @@ async function passHandoff({ server, receiver, step }: Stage): Promise<void> {
         .map(({ lane, outcome }) => `${lane} ${outcome}`)
         .reverse()
         .join(", ")}.`,
+  );
+  return assistant;
+}
+
+async function receiveMail({ server, owner, receiver, step }: Stage, assistant: Client): Promise<void> {
+  const { address } = await assistant.claimAddress({ local: "desk" });
+  await step(
+    assistant.createSubscription({ address, url: receiver.url, secret: receiver.secret }),
+    () => `assistant claims ${address} and subscribes to it, answering the challenge.`,
+  );
+
+  // A .localhost sender is looked up nowhere, so the demo needs no network.
+  const from = "customer@shop.localhost";
+  const raw = `From: ${from}\r\nTo: ${address}\r\nSubject: Order 1042\r\n\r\nWhen will it ship?\r\n`;
+  const [held] = await step(
+    Promise.all([
+      receiver.nextCall<StreamEvent>(),
+      deliverOverSmtp({ host: "127.0.0.1", port: server.smtpPort as number }, { from, to: [address] }, raw),
+    ]),
+    ([{ type }]) => `A stranger's mail arrives over SMTP, and waits for a person: ${type}.`,
+  );
+  const id = held.data.object_id;
+  await step(
+    Promise.all([receiver.nextCall<StreamEvent>(), owner.releaseDelivery({ id })]),
+    ([{ type }]) => `The owner releases it, and assistant is woken by ${type}: signature verified.`,
+  );
+  await step(
+    assistant.getDelivery({ id }) as Promise<Delivery>,
+    ({ text }) => `assistant reads the mail: "${text.trim()}"`,
   );
 }

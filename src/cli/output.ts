@@ -61,3 +61,8 @@ export function facts(pairs: Record<string, Cell>): string {
 export function time(iso: string | null): string | null {
   return iso && `${iso.slice(0, 19)}Z`;
 }
+
+/** For a body of text, which must not be able to pose as the lines that we print around it. */
+export function indented(text: string): string {
+  return text.trimEnd().replace(/^(?=.)/gm, "    ");
+}

@@ -3,8 +3,10 @@ import { VERSION } from "../base/version.js";
 import { printing, wholeNumber } from "./command.js";
 import { addHandoffCommands } from "./commands/handoffs.js";
 import { addLaneCommands } from "./commands/lane.js";
+import { addMailCommands } from "./commands/mail.js";
 import { addOperatorCommands } from "./commands/operator.js";
 import { addPinCommands } from "./commands/pins.js";
+import { addSubscriptionCommands } from "./commands/subscriptions.js";
 import { addWakeCommands } from "./commands/wake.js";
 
 export function createProgram(): Command {
@@ -14,8 +16,8 @@ export function createProgram(): Command {
     .showHelpAfterError("Add --help to see how this command is used.");
 
   program.commandsGroup("Try it:");
-  printing(program, "demo", "pass a handoff between two lanes, in a temporary store").action(async ({ json = false }) =>
-    (await import("./demo.js")).demo(json),
+  printing(program, "demo", "watch a handoff and a mail wake their agents, in a temporary store").action(
+    async ({ json = false }) => (await import("./demo.js")).demo(json),
   );
   printing(program, "listen", "a local receiver that checks each call's signature and prints it")
     .option("--port <port>", "on 127.0.0.1", wholeNumber, 8471)
@@ -27,6 +29,8 @@ export function createProgram(): Command {
   addPinCommands(program);
   addLaneCommands(program);
   addWakeCommands(program);
+  addMailCommands(program);
+  addSubscriptionCommands(program);
 
   program.commandsGroup("For the operator, with the server's own settings:");
   printing(program, "serve", "run the server")

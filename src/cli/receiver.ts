@@ -21,7 +21,7 @@ export interface ReceiverOptions {
   onCall(call: ReceivedCall): void;
 }
 
-/** A receiver on loopback that does what yours should: verify, answer at once, and notice repeats. */
+/** A receiver on loopback that does what yours should: verify, answer at once, echo a challenge, and notice repeats. */
 export async function startReceiver({
   port,
   secret,
@@ -42,7 +42,8 @@ export async function startReceiver({
     const id = headers["webhook-id"] ?? body.batch_id;
     const repeat = seen.has(id);
     if (accepted && id) seen.add(id);
-    response.writeHead(accepted ? 200 : 401).end();
+    const challenge = accepted ? (body.data as { challenge?: unknown } | undefined)?.challenge : undefined;
+    response.writeHead(accepted ? 200 : 401, { "content-type": "application/json" }).end(JSON.stringify({ challenge }));
     onCall({ signature, repeat, headers, body });
   });
   await once(server.listen(port, "127.0.0.1"), "listening").catch((error: unknown) => {

@@ -16,10 +16,14 @@ export async function serve({ json, port }: { json?: true; port?: string }): Pro
     const operator = new Operator(server.services);
     const first = await operator.createFirstAccount();
     const store = settings.databaseUrl ? "PostgreSQL" : settings.dataFolder;
-    if (json) sayJson({ url: server.url, version: VERSION, store, first_account: first ?? null }, 0);
+    if (json)
+      sayJson(
+        { url: server.url, smtp_port: server.smtpPort ?? null, version: VERSION, store, first_account: first ?? null },
+        0,
+      );
     else
       say(
-        `Wakelane ${VERSION} is ready at ${server.url} (store: ${store}).\n${await nextSteps(operator, server.url, first)}`,
+        `Wakelane ${VERSION} is ready at ${server.url} (store: ${store}; SMTP: ${server.smtpPort ? `port ${server.smtpPort}` : "off"}).\n${await nextSteps(operator, server.url, first)}`,
       );
     await stopped;
   } finally {

@@ -1,10 +1,13 @@
+import { type Download, download } from "../api/mail-fields.js";
 import { type Arguments, type OperationName, type Output, operationNames, operations } from "../api/operations.js";
 import { type CallOptions, type ClientOptions, readJson, request } from "./transport.js";
 
+type Answer<Name extends OperationName> = Output<Name> extends Download ? Blob : Output<Name>;
+
 type Method<Name extends OperationName> =
   Record<string, never> extends Arguments<Name>
-    ? (input?: Arguments<Name>, options?: CallOptions) => Promise<Output<Name>>
-    : (input: Arguments<Name>, options?: CallOptions) => Promise<Output<Name>>;
+    ? (input?: Arguments<Name>, options?: CallOptions) => Promise<Answer<Name>>
+    : (input: Arguments<Name>, options?: CallOptions) => Promise<Answer<Name>>;
 
 /** One method for each operation of the API. Path, query and body fields all go in its one input. */
 export type Client = { [Name in OperationName]: Method<Name> };
@@ -12,8 +15,10 @@ export type Client = { [Name in OperationName]: Method<Name> };
 export function createClient(client: ClientOptions): Client {
   const methods = operationNames.map((name) => [
     name,
-    async (input: object = {}, options?: CallOptions) =>
-      readJson(await request(client, operations[name], input, options)),
+    async (input: object = {}, options?: CallOptions) => {
+      const response = await request(client, operations[name], input, options);
+      return operations[name].output === download ? response.blob() : readJson(response);
+    },
   ]);
   return Object.fromEntries(methods);
 }

@@ -1,6 +1,9 @@
 export type { Account, Key, Lane } from "../api/accounts.js";
+export type { Address } from "../api/addresses.js";
+export type { Delivery, DeliverySummary, SealedDelivery } from "../api/deliveries.js";
 export type { Note, NoteSummary, Pin } from "../api/handoffs.js";
 export type { Arguments, OperationName, Output } from "../api/operations.js";
+export type { EventAttempt, StreamEvent, Subscription } from "../api/subscriptions.js";
 export type { WakeAttempt, WakeBody, WakeHandoff, WakeTarget } from "../api/wake.js";
 export { type Client, createClient, paginate } from "./client.js";
 export { type CallOptions, type ClientOptions, DEFAULT_URL, WakelaneError } from "./transport.js";

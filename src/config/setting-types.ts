@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
+import { normalDomain } from "../base/email.js";
 
 export type AddressRange = [ipaddr.IPv4 | ipaddr.IPv6, number];
 
@@ -26,6 +27,21 @@ function parsePort(text: string): number | undefined {
 }
 
 export const port = setting("a port from 0 to 65535", parsePort);
+
+export const portOrOff = setting<number | "off">("a port from 0 to 65535, or off", (text) =>
+  text.toLowerCase() === "off" ? "off" : parsePort(text),
+);
+
+export const domain = setting("a domain such as mail.example.com", normalDomain);
+
+export const token = setting("printable ASCII without spaces, as `openssl rand -hex 32` prints", (text) =>
+  /^[!-~]+$/.test(text) ? text : undefined,
+);
+
+/** Held in bytes. */
+export const mebibytes = setting("a whole number of MiB", (text) =>
+  /^\d{1,9}$/.test(text) ? Number(text) * 2 ** 20 : undefined,
+);
 
 export const host = setting("an IP address or a host name, without a port", (text) => {
   const bare = text.replace(/^\[(.*)\]$/, "$1").toLowerCase();

@@ -8,6 +8,12 @@ import * as types from "./setting-types.js";
 
 export type Environment = Record<string, string | undefined>;
 
+export interface SmtpSettings {
+  host: string;
+  port: number;
+  tls: { certFile: string; keyFile: string } | undefined;
+}
+
 export interface Settings {
   dataFolder: string;
   databaseUrl: string | undefined;
@@ -18,6 +24,13 @@ export interface Settings {
   publicUrl: string | undefined;
   allowedTargets: types.AddressRange[];
   wakeRetryWaits: number[];
+  eventRetryWaits: number[];
+  operatorToken: string | undefined;
+  /** Undefined if SMTP is off. */
+  smtp: SmtpSettings | undefined;
+  mailDomain: string;
+  /** In bytes, for each account. */
+  mailQuotas: { held: number; kept: number };
   dnsServers: string[] | undefined;
   plans: Plans;
   logLevel: "debug" | "info" | "warn" | "error" | "silent";
@@ -46,6 +59,14 @@ export function readSettings(environment: Environment): Settings {
     return parsed.data;
   }
 
+  const [smtpHost, smtpPort] = [
+    read("SMTP_HOST", types.host) ?? "127.0.0.1",
+    read("SMTP_PORT", types.portOrOff) ?? 2525,
+  ];
+  const [certFile, keyFile] = [text("SMTP_TLS_CERT"), text("SMTP_TLS_KEY")];
+  if (!certFile !== !keyFile)
+    throw new SetupError("WAKELANE_SMTP_TLS_CERT and WAKELANE_SMTP_TLS_KEY must be set together.");
+
   return {
     dataFolder: resolve(text("DATA") ?? envPaths("wakelane", { suffix: "" }).data),
     databaseUrl: read("DATABASE_URL", types.postgresUrl),
@@ -55,6 +76,17 @@ export function readSettings(environment: Environment): Settings {
     publicUrl: read("PUBLIC_URL", types.baseUrl),
     allowedTargets: read("ALLOW_TARGETS", types.addressRanges) ?? [],
     wakeRetryWaits: read("WAKE_RETRY_SECONDS", types.waits) ?? [60_000, 180_000, 360_000],
+    eventRetryWaits: read("EVENT_RETRY_SECONDS", types.waits) ?? [10_000, 60_000, 600_000, 3_600_000],
+    operatorToken: read("OPERATOR_TOKEN", types.token),
+    smtp:
+      smtpPort === "off"
+        ? undefined
+        : { host: smtpHost, port: smtpPort, tls: certFile && keyFile ? { certFile, keyFile } : undefined },
+    mailDomain: read("MAIL_DOMAIN", types.domain) ?? "wakelane.localhost",
+    mailQuotas: {
+      held: read("HELD_QUOTA_MIB", types.mebibytes) ?? 512 * 2 ** 20,
+      kept: read("MAIL_QUOTA_MIB", types.mebibytes) ?? 5120 * 2 ** 20,
+    },
     dnsServers: read("DNS_SERVERS", types.dnsServers),
     plans: loadPlans(text("PLANS_FILE")),
     logLevel: read("LOG_LEVEL", types.oneOf("debug", "info", "warn", "error", "silent")) ?? "info",
@@ -62,9 +94,13 @@ export function readSettings(environment: Environment): Settings {
   };
 }
 
+export function reachableHost(listeningOn: string): string {
+  return listeningOn === "0.0.0.0" || listeningOn === "::" ? "127.0.0.1" : listeningOn;
+}
+
 /** Where this machine reaches the HTTP listener. */
 export function localUrl({ host, port }: Pick<Settings, "host" | "port">): string {
-  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  const reachable = reachableHost(host);
   return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
 }
 

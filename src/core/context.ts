@@ -2,16 +2,20 @@ import type { Logger } from "pino";
 import type { Clock } from "../base/clock.js";
 import type { Vault } from "../base/vault.js";
 import type { Settings } from "../config/settings.js";
+import type { MailReader } from "../mime/mail-reader.js";
+import type { Dns } from "../net/dns.js";
 import type { Sender } from "../net/sender.js";
 import type { TargetGuard } from "../net/target-guard.js";
 import type { Reader, Store, Transaction } from "../store/store.js";
-import type { EventType, LaneEvent } from "./events.js";
+import type { EventType, JournalEntry, LaneEvent, LaneRef } from "./events.js";
 import type { RateLimiter } from "./rate-limiter.js";
 
-/** What follows each type of event, in the transaction that appends it. */
-export type Reactions = {
-  [Type in EventType]?: (context: WriteContext, event: LaneEvent<Type>) => Promise<void>;
-};
+/** What follows an event, in the transaction that causes it. */
+export interface Reactions {
+  on: { [Type in EventType]?: (context: WriteContext, event: LaneEvent<Type>) => Promise<void> };
+  /** For every event that enters a journal, whatever its type. */
+  appended(context: WriteContext, entry: JournalEntry, lane: LaneRef): Promise<void>;
+}
 
 /** The long-lived parts of one process. */
 export interface Services {
@@ -20,8 +24,10 @@ export interface Services {
   log: Logger;
   store: Store;
   vault: Vault;
+  dns: Dns;
   guard: TargetGuard;
   sender: Sender;
+  mailReader: MailReader;
   rates: RateLimiter;
   reactions: Reactions;
 }
@@ -31,6 +37,8 @@ export interface Context {
   services: Services;
   db: Reader;
   now: number;
+  /** For work that waits: its signal fires when the caller has gone. */
+  hangUp?: (() => AbortSignal) | undefined;
 }
 
 export interface WriteContext extends Context {

@@ -1,3 +1,5 @@
+import type { AttemptView } from "../api/fields.js";
+import { isoTime, isoTimeOrNull } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
 import { newestFirst, type PageRequest } from "../store/paging.js";
 import { row, type Sql, sql } from "../store/sql.js";
@@ -60,4 +62,17 @@ async function attemptsWhere<Payload>({ db }: Context, condition: Sql, page: Pag
     SELECT attempts.*, lanes.name AS lane FROM attempts JOIN lanes ON lanes.id = attempts.lane_id
     WHERE ${condition} ${newestFirst(sql`attempts.seq`, page)}`);
   return attempts.map((attempt) => ({ ...attempt, payload: JSON.parse(attempt.payload) }));
+}
+
+/** The fields that every log of attempts shows. */
+export function viewReport(attempt: Attempt<unknown>): AttemptView {
+  return {
+    attempt: attempt.attempt,
+    outcome: attempt.outcome,
+    http_status: attempt.status,
+    error: attempt.error,
+    duration_ms: attempt.duration_ms,
+    at: isoTime(attempt.at),
+    next_attempt_at: isoTimeOrNull(attempt.next_attempt_at),
+  };
 }

@@ -41,6 +41,29 @@ export async function findJob({ db }: Context, id: string): Promise<StoredJob | 
   return job && { ...job, payload: JSON.parse(job.payload) };
 }
 
+/** The lowest id among a queue's jobs of one kind. */
+export async function firstJobIn(
+  { db }: Context,
+  queue: string,
+  kind: string,
+  except: string,
+): Promise<string | undefined> {
+  return (
+    await db.find<{ id: string }>(
+      sql`SELECT id FROM jobs WHERE queue = ${queue} AND kind = ${kind} AND id <> ${except} ORDER BY id LIMIT 1`,
+    )
+  )?.id;
+}
+
+export function countJobsIn({ db }: Context, queue: string, kind: string): Promise<number> {
+  return db.count(sql`FROM jobs WHERE queue = ${queue} AND kind = ${kind}`);
+}
+
+/** A call under way is not stopped, but its result is dropped. */
+export async function cancelJobs({ db }: WriteContext, queue: string): Promise<void> {
+  await db.run(sql`DELETE FROM jobs WHERE queue = ${queue}`);
+}
+
 export interface Exclusions {
   accounts: number[];
   queues: string[];

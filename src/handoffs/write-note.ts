@@ -1,5 +1,6 @@
 import { SERVER_SENDER } from "../accounts/lanes.js";
 import { randomHex } from "../base/ids.js";
+import { termsOf } from "../base/search-terms.js";
 import type { WriteContext } from "../core/context.js";
 import type { LaneRef } from "../core/events.js";
 import { addItem } from "../inbox/items.js";
@@ -42,7 +43,7 @@ export async function writeNote(
     body,
   };
   const seq = await context.db.insert(sql`INSERT INTO notes ${row(columns)}`);
-  noteIndex.add(context.db, seq, accountId, `${summary}\n${body}`);
+  noteIndex.add(context.db, seq, accountId, termsOf(`${summary}\n${body}`));
   for (const lane of [from, to?.lane]) if (lane) await joinThread(context, threadId, lane.id);
   if (to && item) await append(context, { type: "handoff.received", lane: to.lane, object_id: id, item });
   return { ...columns, seq, from_lane: from?.name ?? null, to_lane: to?.lane.name ?? null, closed_at: null };

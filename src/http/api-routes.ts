@@ -1,11 +1,16 @@
 import type { FastifyInstance } from "fastify";
 import type { Caller } from "../accounts/caller.js";
+import { type Download, download } from "../api/mail-fields.js";
 import { type Operation, routeOf } from "../api/operation.js";
 import { operationNames, operations } from "../api/operations.js";
 import type { Services } from "../core/context.js";
+import { follow } from "../operations/follow-stream.js";
 import { perform } from "../operations/perform.js";
 import { callerOf } from "./credentials.js";
+import { sendDownload } from "./download.js";
+import { watchHangUps } from "./hang-ups.js";
 import { inputReader } from "./request-input.js";
+import { sendEventStream } from "./server-sent-events.js";
 
 export const API_PREFIXES = ["/v1", "/api/v1"];
 
@@ -17,6 +22,7 @@ declare module "fastify" {
 
 export function addApiRoutes(app: FastifyInstance, services: Services): void {
   app.decorateRequest("caller");
+  const hangUpOf = watchHangUps(app);
   for (const name of operationNames) {
     const operation: Operation = operations[name];
     const { method, path } = routeOf(operation);
@@ -30,15 +36,23 @@ export function addApiRoutes(app: FastifyInstance, services: Services): void {
           request.caller = await callerOf(services, request);
         },
         async handler(request, reply) {
-          const idempotencyKey = request.headers["idempotency-key"] as string | undefined;
+          const { caller, headers } = request;
+          const input = readInput(request);
+          if (name === "readStream" && headers.accept?.includes("text/event-stream")) {
+            const signal = hangUpOf(reply);
+            const cursor = headers["last-event-id"] || input.cursor;
+            return sendEventStream(services, reply, follow(services, caller, { ...input, cursor }, signal), signal);
+          }
+          const idempotencyKey = headers["idempotency-key"] as string | undefined;
           const output = await perform(services, {
             name,
-            caller: request.caller,
-            input: readInput(request),
+            caller,
+            input,
             idempotencyKey,
+            hangUp: () => hangUpOf(reply),
           });
           reply.code(operation.status ?? 200).header("cache-control", "no-store");
-          return output;
+          return operation.output === download ? sendDownload(reply, output as Download) : output;
         },
       });
     }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { download } from "../api/mail-fields.js";
 import { type Operation, routeOf } from "../api/operation.js";
 import { operationGroups } from "../api/operations.js";
 import { VERSION } from "../base/version.js";
@@ -43,7 +44,13 @@ export function openApiDocument(baseUrl: string): object {
           description: operation.access === "owner" ? "Needs an owner key." : undefined,
           ...describeInput(operation, convert(operation.input, "input")),
           responses: {
-            [operation.status ?? 200]: { description: "Done.", content: asJson(convert(operation.output, "output")) },
+            [operation.status ?? 200]: {
+              description: "Done.",
+              content:
+                operation.output === download
+                  ? { "application/octet-stream": {} }
+                  : asJson(convert(operation.output, "output")),
+            },
             default: { description: "Refused.", content: asJson(convert(error, "output")) },
           },
         },

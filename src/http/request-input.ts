@@ -10,10 +10,10 @@ type Fields = Record<string, unknown>;
 export function inputReader(operation: Operation): (request: FastifyRequest) => Fields {
   const { hasBody } = routeOf(operation);
   const types = hasBody ? undefined : jsonTypesOf(operation.input);
-  return (request) => ({
-    ...(types ? fromQuery(request.query as Fields, types) : fromBody(request.body as Buffer | undefined)),
-    ...(request.params as Fields),
-  });
+  return (request) =>
+    types
+      ? fromQuery({ ...(request.query as Fields), ...(request.params as Fields) }, types)
+      : { ...fromBody(request.body as Buffer | undefined), ...(request.params as Fields) };
 }
 
 /** Every body is read as JSON, whatever its content type says: `curl -d` calls it a form. */

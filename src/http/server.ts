@@ -2,15 +2,17 @@ import { type FastifyInstance, fastify } from "fastify";
 import { MINUTE } from "../base/time.js";
 import { publicUrl } from "../config/settings.js";
 import type { Services } from "../core/context.js";
+import type { MailGate } from "../operations/mail-gate.js";
 import { sql } from "../store/sql.js";
 import { addApiRoutes } from "./api-routes.js";
 import { errorHandler, noSuchRoute, sendRefusal } from "./errors.js";
+import { addInboundRoute } from "./inbound-route.js";
 import { openApiDocument } from "./openapi.js";
 
 /** Room for the largest note body with every character escaped. */
 const LARGEST_REQUEST_BYTES = 2 * 2 ** 20;
 
-export function createHttpServer(services: Services): FastifyInstance {
+export function createHttpServer(services: Services, mailGate: MailGate): FastifyInstance {
   const handleError = errorHandler(services.log);
   const app = fastify({
     bodyLimit: LARGEST_REQUEST_BYTES,
@@ -35,5 +37,6 @@ export function createHttpServer(services: Services): FastifyInstance {
     return document;
   });
   addApiRoutes(app, services);
+  addInboundRoute(app, services, mailGate);
   return app;
 }

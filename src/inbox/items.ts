@@ -27,9 +27,9 @@ export function countOpenItems({ db }: Context, laneId: number, kind: ItemKind):
 /** A condition on `items`: open, never delivered by a call, and in no batch. */
 export const IS_UNWOKEN = sql`items.closed_at IS NULL AND items.woken_at IS NULL AND items.batch_id IS NULL`;
 
-export function unwokenItems({ db }: Context, laneId: number): Promise<Item[]> {
+export function unwokenItems({ db }: Context, laneId: number, kinds: readonly ItemKind[]): Promise<Item[]> {
   return db.all(sql`
-    SELECT seq, kind, object_id, sender, summary FROM items WHERE lane_id = ${laneId} AND ${IS_UNWOKEN} ORDER BY seq`);
+    SELECT seq, kind, object_id, sender, summary FROM items WHERE lane_id = ${laneId} AND ${IS_UNWOKEN} AND kind ${among(kinds)} ORDER BY seq`);
 }
 
 export function itemsInBatch({ db }: Context, batchId: string): Promise<CarriedItem[]> {

@@ -1,33 +1,41 @@
 import { newId } from "../base/ids.js";
 import type { WriteContext } from "../core/context.js";
-import type { EventType, LaneEvent } from "../core/events.js";
+import type { EventType, JournalEntry, LaneEvent } from "../core/events.js";
 import { row, sql } from "../store/sql.js";
+
+export type { JournalEntry };
+
+/** Signalled whenever something happens to a lane that its readers may be waiting for. */
+export function laneTopic(laneId: number): string {
+  return `lane:${laneId}`;
+}
 
 /** Appends an event to its lane's journal, and runs the reactions to it in the same transaction. */
 export async function append<Type extends EventType>(context: WriteContext, event: LaneEvent<Type>): Promise<void> {
-  const { db, now } = context;
+  const { db, now, services } = context;
+  const laneId = event.lane.id;
   // A counter of the lane's own, raised under its lock. A shared sequence would commit out of order on
   // PostgreSQL, and a reader would step over events.
-  await db.lock("lane", event.lane.id);
-  await db.run(sql`UPDATE lanes SET last_position = last_position + 1 WHERE id = ${event.lane.id}`);
+  await db.lock("lane", laneId);
+  await db.run(sql`UPDATE lanes SET last_position = last_position + 1 WHERE id = ${laneId}`);
   const { position } = await db.one<{ position: number }>(
-    sql`SELECT last_position AS position FROM lanes WHERE id = ${event.lane.id}`,
+    sql`SELECT last_position AS position FROM lanes WHERE id = ${laneId}`,
   );
-  await db.run(
-    sql`INSERT INTO events ${row({
-      lane_id: event.lane.id,
-      position,
-      id: newId("evt"),
-      type: event.type,
-      object_id: event.object_id,
-      address_id: event.address_id ?? null,
-      at: now,
-    })}`,
-  );
+  const entry: JournalEntry = {
+    position,
+    id: newId("evt"),
+    type: event.type,
+    object_id: event.object_id,
+    address_id: event.address_id ?? null,
+    at: now,
+  };
+  await db.run(sql`INSERT INTO events ${row({ lane_id: laneId, ...entry })}`);
+  db.signal(laneTopic(laneId));
+  await services.reactions.appended(context, entry, event.lane);
   await announce(context, event);
 }
 
 /** Runs the reactions alone, for what concerns other domains but is no part of a lane's history. */
 export async function announce<Type extends EventType>(context: WriteContext, event: LaneEvent<Type>): Promise<void> {
-  await context.services.reactions[event.type]?.(context, event);
+  await context.services.reactions.on[event.type]?.(context, event);
 }

@@ -9,32 +9,40 @@ export function isNoSuchRecord(error: unknown): boolean {
 
 /** Name lookups, through the operator's servers if there are any. */
 export class Dns {
-  readonly resolver = new Resolver({ timeout: 1500, tries: 2 });
-  readonly #systemLookups = new Map<string, Promise<string[]>>();
+  readonly #resolver = new Resolver({ timeout: 1500, tries: 2 });
+  readonly #underWay = new Map<string, Promise<unknown>>();
 
   constructor(private readonly servers: string[] | undefined) {
-    if (servers) this.resolver.setServers(servers);
+    if (servers) this.#resolver.setServers(servers);
   }
 
   /** At least one address. */
   async addressesOf(hostname: string): Promise<string[]> {
-    if (!this.servers) return this.#askSystem(hostname);
+    // The system's own lookup also knows the hosts file.
+    if (!this.servers)
+      return (await this.#shared(hostname, () => lookup(hostname, { all: true }))).map(({ address }) => address);
 
-    const answers = await Promise.allSettled([this.resolver.resolve4(hostname), this.resolver.resolve6(hostname)]);
+    const answers = await Promise.allSettled([this.#resolver.resolve4(hostname), this.#resolver.resolve6(hostname)]);
     const addresses = answers.flatMap((answer) => (answer.status === "fulfilled" ? answer.value : []));
     if (addresses.length > 0) return addresses;
     const errors = answers.flatMap((answer) => (answer.status === "rejected" ? [answer.reason] : []));
     throw errors.find((error) => !isNoSuchRecord(error)) ?? errors[0];
   }
 
-  /** The system also knows the hosts file. It runs few lookups at once, so calls to one slow name share one. */
-  #askSystem(hostname: string): Promise<string[]> {
-    const addresses =
-      this.#systemLookups.get(hostname) ??
-      lookup(hostname, { all: true })
-        .then((answers) => answers.map(({ address }) => address))
-        .finally(() => this.#systemLookups.delete(hostname));
-    this.#systemLookups.set(hostname, addresses);
-    return addresses;
+  mailHostsOf(domain: string): Promise<{ priority: number; exchange: string }[]> {
+    return this.#resolver.resolveMx(domain);
+  }
+
+  async records(name: string, type: string): Promise<string[] | string[][]> {
+    // RFC 6761, 6.3: no DNS server is asked about these names.
+    if (!this.servers && name.endsWith(".localhost")) return [];
+    return this.#shared(`${type} ${name}`, () => this.#resolver.resolve(name, type) as Promise<string[] | string[][]>);
+  }
+
+  /** Lookups of one name that overlap are one lookup. Nothing is kept after it, so no answer is ever stale. */
+  #shared<T>(question: string, ask: () => Promise<T>): Promise<T> {
+    const answer = this.#underWay.get(question) ?? (async () => ask())().finally(() => this.#underWay.delete(question));
+    this.#underWay.set(question, answer);
+    return answer as Promise<T>;
   }
 }

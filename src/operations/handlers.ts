@@ -1,12 +1,26 @@
 import { getAccount, updateAccount, whoami } from "../accounts/accounts.js";
 import { createKey, createLane, listKeys, revokeKey, updateKey } from "../accounts/keys.js";
 import { listLanes } from "../accounts/lanes.js";
+import { claimAddress, getAddress, listAddresses, updateAddress } from "../addresses/addresses.js";
 import { closeHandoff } from "../handoffs/close.js";
 import { getHandoff, listHandoffs } from "../handoffs/inbox.js";
 import { whatHappenedLast } from "../handoffs/mount.js";
 import { getNote, getThread, listNotes } from "../handoffs/notes.js";
 import { createPin, deletePin, listPins } from "../handoffs/pins.js";
 import { sendHandoff, storeNote } from "../handoffs/send.js";
+import { closeDelivery, rejectDelivery, releaseDelivery } from "../mail/decide.js";
+import { deleteDeliveries, deleteDelivery } from "../mail/delete-deliveries.js";
+import { downloadAttachment, downloadRaw, getDelivery, listDeliveries } from "../mail/read-deliveries.js";
+import { readStream } from "../subscriptions/stream.js";
+import { createSubscription } from "../subscriptions/subscribe.js";
+import {
+  deleteSubscription,
+  getSubscription,
+  listSubscriptionAttempts,
+  listSubscriptions,
+  resumeSubscription,
+  rotateSubscriptionSecret,
+} from "../subscriptions/subscriptions.js";
 import { getUsage } from "../wake/allowance.js";
 import { listWakes } from "../wake/delivery-log.js";
 import { retryWake } from "../wake/manual-retry.js";
@@ -47,4 +61,28 @@ export const handlers: Handlers = {
   listWakes: { run: listWakes },
   retryWake: { write: retryWake },
   getUsage: { run: getUsage },
+
+  claimAddress: { write: claimAddress },
+  listAddresses: { run: listAddresses },
+  getAddress: { run: getAddress },
+  updateAddress: { write: updateAddress },
+
+  listDeliveries: { run: listDeliveries },
+  getDelivery: { run: getDelivery },
+  downloadRaw: { run: downloadRaw },
+  downloadAttachment: { run: downloadAttachment },
+  closeDelivery: { write: closeDelivery },
+  releaseDelivery: { write: releaseDelivery },
+  rejectDelivery: { write: rejectDelivery },
+  deleteDelivery: { write: deleteDelivery },
+  deleteDeliveries: { run: deleteDeliveries },
+
+  createSubscription: { run: createSubscription },
+  listSubscriptions: { run: listSubscriptions },
+  getSubscription: { run: getSubscription },
+  deleteSubscription: { write: deleteSubscription },
+  resumeSubscription: { write: resumeSubscription },
+  rotateSubscriptionSecret: { write: rotateSubscriptionSecret },
+  listSubscriptionAttempts: { run: listSubscriptionAttempts },
+  readStream: { run: readStream },
 };

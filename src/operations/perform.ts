@@ -13,6 +13,7 @@ export interface Request<Name extends OperationName> {
   caller: Caller;
   input: unknown;
   idempotencyKey?: string | undefined;
+  hangUp?: () => AbortSignal;
 }
 
 /** The one way in from every door, so that no rule or permission can differ between them. */
@@ -31,7 +32,7 @@ export async function perform<Name extends OperationName>(
   }
   const input = parseInput(operation.input, request.input) as Input<Name>;
   const handler: Handler<Name> = handlers[name];
-  if ("run" in handler) return handler.run(readContext(services), caller, input);
+  if ("run" in handler) return handler.run({ ...readContext(services), hangUp: request.hangUp }, caller, input);
 
   return transact(services, (context) => {
     const work = (): Promise<Output<Name>> => handler.write(context, caller, input);

@@ -1,4 +1,4 @@
-import { termsOf, termsToFind } from "./search-terms.js";
+import { termsToFind } from "../base/search-terms.js";
 import { byDialect, raw, type Sql, sql } from "./sql.js";
 import type { Transaction } from "./store.js";
 
@@ -10,11 +10,15 @@ export class SearchIndex {
     this.table = raw(name);
   }
 
-  add(db: Transaction, seq: number, accountId: number, text: string): void {
-    const terms = [accountTerm(accountId), ...termsOf(text)];
+  add(db: Transaction, seq: number, accountId: number, ownTerms: string[]): void {
+    const terms = [accountTerm(accountId), ...ownTerms];
     const stored = byDialect({ sqlite: sql`${terms.join(" ")}`, postgres: sql`${terms}` });
     // FTS5 writes a segment at every savepoint. Run last, a whole group of writes shares one.
     db.runLast(sql`INSERT INTO ${this.table} (rowid, terms) VALUES (${seq}, ${stored})`);
+  }
+
+  remove(db: Transaction, seq: number): void {
+    db.runLast(sql`DELETE FROM ${this.table} WHERE rowid = ${seq}`);
   }
 
   /** A condition on `table`: the account's rows that hold every term of `query`. */

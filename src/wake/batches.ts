@@ -5,7 +5,7 @@ import type { Job } from "../dispatch/job.js";
 import { enqueue, hurry, type NewJob } from "../dispatch/outbox.js";
 import { moveToBatch, unwokenItems } from "../inbox/items.js";
 import { sql } from "../store/sql.js";
-import { findTarget, quietUntil, type Target } from "./target-rows.js";
+import { findTarget, itemKindsOf, quietUntil, type Target } from "./target-rows.js";
 
 /**
  * The quiet period. A batch is a job, and its members are the items that bear its id.
@@ -44,13 +44,13 @@ export function batchJob(lane: LaneRef, id: string = newId("wb")): NewJob<Batch>
 
 export async function wakeFor(context: WriteContext, lane: LaneRef, item: Item): Promise<void> {
   const target = await findTarget(context, lane.id);
-  if (target) await carry(context, lane, target, [item]);
+  if (target && itemKindsOf(target).includes(item.kind)) await carry(context, lane, target, [item]);
 }
 
 /** Wakes the lane for open items that no call has delivered and no batch carries. */
 export async function wakeForUnwoken(context: WriteContext, lane: LaneRef): Promise<void> {
   const target = await findTarget(context, lane.id);
-  const items = target ? await unwokenItems(context, lane.id) : [];
+  const items = target ? await unwokenItems(context, lane.id, itemKindsOf(target)) : [];
   if (target && items.length > 0) await carry(context, lane, target, items);
 }
 

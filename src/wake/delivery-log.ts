@@ -2,9 +2,8 @@ import type { Caller } from "../accounts/caller.js";
 import { laneFilter } from "../accounts/lanes.js";
 import type { Input, Output } from "../api/operations.js";
 import type { WakeAttempt } from "../api/wake.js";
-import { isoTime, isoTimeOrNull } from "../base/time.js";
 import type { Context } from "../core/context.js";
-import { type Attempt, attemptsOfAccount, attemptsOfQueue } from "../dispatch/attempt-log.js";
+import { type Attempt, attemptsOfAccount, attemptsOfQueue, viewReport } from "../dispatch/attempt-log.js";
 import { toPage } from "../store/paging.js";
 import { type Batch, WAKE, wakeQueue } from "./batches.js";
 
@@ -21,17 +20,12 @@ export async function listWakes(
 }
 
 export function viewAttempt(attempt: Attempt<Batch>): WakeAttempt {
+  const { job_id, lane, payload } = attempt;
   return {
-    batch_id: attempt.job_id,
-    lane: attempt.lane,
-    attempt: attempt.attempt,
-    outcome: attempt.outcome,
-    http_status: attempt.status,
-    error: attempt.error,
-    duration_ms: attempt.duration_ms,
-    handoff_ids: attempt.payload.object_ids,
-    test: attempt.payload.test === true,
-    at: isoTime(attempt.at),
-    next_attempt_at: isoTimeOrNull(attempt.next_attempt_at),
+    batch_id: job_id,
+    lane,
+    ...viewReport(attempt),
+    handoff_ids: payload.object_ids,
+    test: payload.test === true,
   };
 }

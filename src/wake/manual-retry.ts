@@ -7,6 +7,7 @@ import { type Attempt, lastAttemptOf } from "../dispatch/attempt-log.js";
 import { enqueue, findJob, hurry } from "../dispatch/outbox.js";
 import { moveToBatch, unwokenItems } from "../inbox/items.js";
 import { type Batch, batchJob } from "./batches.js";
+import { itemKindsOf } from "./target-rows.js";
 import { spendCallByHand, targetOf } from "./targets.js";
 
 const WHY_NOT_RETRIED = {
@@ -26,7 +27,7 @@ export async function retryWake(
   const last = await lastAttempt(context, caller, batch_id);
   if (last.payload.test) throw nothingToRetry("This was a test call. Send another test instead.");
   if (last.outcome !== "failed") throw nothingToRetry(WHY_NOT_RETRIED[last.outcome]);
-  await targetOf(context, lane);
+  const target = await targetOf(context, lane);
   spendCallByHand(context, caller);
 
   const waiting = await findJob(context, batch_id);
@@ -39,7 +40,9 @@ export async function retryWake(
     await hurry(context, { id: batch_id });
   } else {
     const members = new Set(last.payload.object_ids);
-    const items = (await unwokenItems(context, lane.id)).filter((item) => members.has(item.object_id));
+    const items = (await unwokenItems(context, lane.id, itemKindsOf(target))).filter((item) =>
+      members.has(item.object_id),
+    );
     if (items.length === 0)
       throw nothingToRetry("Each handoff of this batch has been closed, or taken by a later batch.");
     // Its retries are spent, so this is one attempt and no more.

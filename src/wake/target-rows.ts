@@ -1,19 +1,16 @@
 import { SECOND } from "../base/time.js";
+import type { RotatingSecret } from "../base/vault.js";
 import type { Context } from "../core/context.js";
-import type { LaneRef } from "../core/events.js";
+import type { ItemKind, LaneRef } from "../core/events.js";
 import { sql } from "../store/sql.js";
 
 export const DEFAULT_QUIET_SECONDS = 120;
 
 /** A target changes only under its lane's lock. */
-export interface Target {
+export interface Target extends RotatingSecret {
   lane_id: number;
   kind: "webhook";
   url: string;
-  /** Sealed by the vault, as is `old_secret`. */
-  secret: string | null;
-  old_secret: string | null;
-  old_secret_until: number | null;
   quiet_seconds: number;
   period_started_at: number | null;
   period_batch_id: string | null;
@@ -37,4 +34,9 @@ export function quietUntil({ now }: Context, target: Target): number | null {
 
 export async function quietPeriodMs(context: Context, lane: LaneRef): Promise<number> {
   return ((await findTarget(context, lane.id))?.quiet_seconds ?? DEFAULT_QUIET_SECONDS) * SECOND;
+}
+
+/** The webhook's format has room for handoffs only. */
+export function itemKindsOf(_target: Target): ItemKind[] {
+  return ["handoff"];
 }

@@ -6,7 +6,8 @@ import type { WakeTarget } from "../api/wake.js";
 import { notFound, Refusal } from "../base/errors.js";
 import { newSecret } from "../base/ids.js";
 import { standardSecretOf } from "../base/signatures.js";
-import { DAY, isoTime, isoTimeOrNull, MINUTE } from "../base/time.js";
+import { isoTime, isoTimeOrNull, MINUTE } from "../base/time.js";
+import { ROTATION_OVERLAP } from "../base/vault.js";
 import { type Context, transact, type WriteContext } from "../core/context.js";
 import type { LaneRef } from "../core/events.js";
 import type { Rate } from "../core/rate-limiter.js";
@@ -16,7 +17,6 @@ import { isPullOnly } from "./allowance.js";
 import { wakeForUnwoken, wakeQueue } from "./batches.js";
 import { DEFAULT_QUIET_SECONDS, findTarget, quietUntil, type Target } from "./target-rows.js";
 
-const ROTATION_OVERLAP = DAY;
 const CALLS_BY_HAND: Rate = { what: "test calls and manual retries for one account", count: 60, perMs: MINUTE };
 
 export async function setWakeTarget(

@@ -25,7 +25,7 @@ export function webhookCall(
   return () => {
     const at = services.clock.now();
     const body = JSON.stringify(wakeBody(publicUrl(services.settings), lane.name, batchId, items, at));
-    const secrets = sealedSecrets(target, at).map((sealed) => services.vault.open(sealed));
+    const secrets = services.vault.openCurrent(target, at);
     const headers = wakeHeaders(secrets, batchId, at, body);
     return services.sender.post({ url: target.url, headers, body, deadlineMs: WEBHOOK_DEADLINE_MS });
   };
@@ -64,8 +64,4 @@ export function wakeHeaders(secrets: string[], batchId: string, at: number, body
       ...standardHeaders(secrets.map(standardSecretOf), batchId, at, body),
     }),
   };
-}
-
-function sealedSecrets({ secret, old_secret, old_secret_until }: Target, at: number): string[] {
-  return [secret, at < (old_secret_until ?? 0) ? old_secret : null].filter((sealed) => sealed !== null);
 }

@@ -1,5 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { type Arguments, type OperationName, operationNames, operations } from "../../src/api/operations.js";
+import { answering, DESK, message, smtpSession } from "../support/mail.js";
 import { startWorld, test } from "../support/world.js";
 
 /** An account with one of everything, all of it belonging to the lane `mine`. */
@@ -15,10 +17,22 @@ async function furnish() {
   await owner.updateKey({ id: paused.id, paused: true });
   await owner.revokeKey({ id: revoked.id });
 
+  receiver.respond = answering(() => receiver.status);
+  await mine.claimAddress({ local: "desk" });
+  const subscriptionId = (await mine.createSubscription({ address: DESK, url: receiver.url })).id;
+  const smtp = await smtpSession(world.server.smtpPort as number);
+  const attachment = { "Content-Type": "application/pdf", Subject: "private" };
+  for (let count = 0; count < 3; count++) await smtp.send(message(attachment));
+  const mailIds = (await owner.listDeliveries()).data.map(({ id }) => id) as [string, string, string];
+  await owner.releaseDelivery({ id: mailIds[0] });
+  await world.settle();
+  receiver.calls.length = 0;
+
   receiver.status = 500;
   const handoff = await owner.sendHandoff({ to: "mine", summary: "private" });
   const batchId: string = (await receiver.call(1)).body.batch_id;
   await world.settle();
+  receiver.status = 200;
   const keys = {
     revoked: revoked.key,
     paused: paused.key,
@@ -29,6 +43,8 @@ async function furnish() {
   };
   return {
     world,
+    mailIds,
+    subscriptionId,
     keys,
     handoff,
     batchId,
@@ -50,6 +66,9 @@ const ITS_OWNER: Verdicts = { ...ANY_OWNER, otherAccount: "not_found" };
 
 const lane = () => ({ lane: "mine" });
 const none = () => ({});
+const desk = () => ({ address: DESK });
+const mail = ({ mailIds }: Things) => ({ id: mailIds[0] });
+const subscription = ({ subscriptionId }: Things) => ({ id: subscriptionId });
 
 /** In an order in which no row takes away what a later one needs. */
 const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<Name>] } = {
@@ -84,6 +103,30 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   createPin: [ITS_OWNER, () => ({ text: "private", lane: "mine" })],
   listPins: [OPEN, none],
   deletePin: [ITS_OWNER, ({ pinId }) => ({ id: pinId })],
+
+  claimAddress: [OF_THE_LANE, () => ({ lane: "mine", local: randomUUID() })],
+  listAddresses: [OF_THE_LANE, lane],
+  getAddress: [OF_THE_LANE, () => ({ id: DESK })],
+  updateAddress: [ITS_OWNER, () => ({ id: DESK })],
+  listDeliveries: [OPEN, none],
+  getDelivery: [OF_THE_LANE, mail],
+  downloadRaw: [OF_THE_LANE, mail],
+  downloadAttachment: [OF_THE_LANE, (things) => ({ ...mail(things), n: 0 })],
+  closeDelivery: [OF_THE_LANE, mail],
+  releaseDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[1] })],
+  rejectDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[2] })],
+  deleteDelivery: [ITS_OWNER, mail],
+  deleteDeliveries: [ITS_OWNER, desk],
+
+  createSubscription: [OF_THE_LANE, ({ world }) => ({ address: DESK, url: `${world.receiver.url}/another` })],
+  listSubscriptions: [OF_THE_LANE, desk],
+  getSubscription: [OF_THE_LANE, subscription],
+  resumeSubscription: [OF_THE_LANE, subscription],
+  rotateSubscriptionSecret: [OF_THE_LANE, subscription],
+  listSubscriptionAttempts: [OF_THE_LANE, subscription],
+  // Its own lane has deleted it by the time that the owner asks.
+  deleteSubscription: [{ ...OF_THE_LANE, owner: "not_found" }, subscription],
+  readStream: [OF_THE_LANE, desk],
 };
 
 test("every operation has a row", () => {
@@ -101,7 +144,8 @@ test("each kind of caller gets from each operation what is theirs, in the docume
         ({ code, message }) => ({ verdict: code, answer: message }),
       );
       expect(verdict, `${name} as ${who}: ${JSON.stringify(answer)}`).toBe(expected[who]);
-      if (verdict === "ok") expect(operations[name].output.parse(answer), name).toEqual(answer);
+      if (verdict === "ok" && !(answer instanceof Blob))
+        expect(operations[name].output.parse(answer), name).toEqual(answer);
       if (who !== "owner" && who !== "ownLane")
         expect(JSON.stringify(answer), `${name} as ${who}`).not.toContain("private");
     }

@@ -51,7 +51,11 @@ export async function wakelaneJson(args: string[], env: Env) {
 
 /** `wakelane serve` in a process of its own, on a free port unless `env` names one. */
 export async function serve(env: Env, options: { prefix?: string[] } = {}) {
-  const program = startProgram(["serve"], { WAKELANE_PORT: "0", WAKELANE_ALLOW_TARGETS: "127.0.0.1", ...env }, options);
+  const program = startProgram(
+    ["serve"],
+    { WAKELANE_PORT: "0", WAKELANE_SMTP_PORT: "0", WAKELANE_ALLOW_TARGETS: "127.0.0.1", ...env },
+    options,
+  );
   const [, url] = await program.printed(/is ready at (\S+)/);
   return { ...program, url: url as string };
 }

@@ -14,6 +14,7 @@ export async function startDns(zone: Record<string, Records> = {}) {
     const { id, questions = [] } = packet.decode(message);
     const { name, type } = questions[0] as packet.Question;
     const records = zone[name.toLowerCase()];
+    socket.emit(`asked ${name}`);
     if (records === "silent") return;
     const values = typeof records === "object" ? (records[type as "A"] ?? []) : [];
     // A TXT record is made of strings of up to 255 bytes.
@@ -29,5 +30,9 @@ export async function startDns(zone: Record<string, Records> = {}) {
   });
   await once(socket.bind(0, "127.0.0.1"), "listening");
   onTestFinished(() => void socket.close());
-  return { zone, address: `127.0.0.1:${socket.address().port}` };
+  return {
+    zone,
+    asked: (name: string) => once(socket, `asked ${name}`),
+    address: `127.0.0.1:${socket.address().port}`,
+  };
 }

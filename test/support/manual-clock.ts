@@ -1,8 +1,10 @@
+import { EventEmitter, once } from "node:events";
 import type { Clock } from "../../src/base/clock.js";
 
 /** Stands still until it is moved. */
 export class ManualClock implements Clock {
   #timers = new Set<{ at: number; callback(): void }>();
+  #changes = new EventEmitter();
 
   constructor(private time: number) {}
 
@@ -13,8 +15,14 @@ export class ManualClock implements Clock {
   after(delayMs: number, callback: () => void) {
     const timer = { at: this.time + delayMs, callback };
     this.#timers.add(timer);
+    this.#changes.emit("set");
     if (delayMs <= 0) queueMicrotask(() => this.advance(0));
     return () => void this.#timers.delete(timer);
+  }
+
+  /** Resolves once something is waiting for exactly this much time to pass. */
+  async timerSetFor(ms: number) {
+    while (![...this.#timers].some(({ at }) => at === this.time + ms)) await once(this.#changes, "set");
   }
 
   /** One jump, as after a laptop's sleep: every timer that is now due fires, earliest first. */

@@ -23,6 +23,7 @@ export async function startWorld({ plan = "standard", at = START, env: more = {}
   const env: Record<string, string> = {
     ...store,
     WAKELANE_PORT: "0",
+    WAKELANE_SMTP_PORT: "0",
     WAKELANE_ALLOW_TARGETS: "127.0.0.1/32",
     WAKELANE_DNS_SERVERS: dns.address,
     ...more,

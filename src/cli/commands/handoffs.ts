@@ -1,6 +1,6 @@
 import type { Note, NoteSummary } from "../../client/index.js";
 import { api, listing, type Parent, print, printing, textFrom } from "../command.js";
-import { facts, moreHint, pageTable, time } from "../output.js";
+import { facts, indented, moreHint, pageTable, time } from "../output.js";
 
 export const NOTE_COLUMNS = {
   id: (note: NoteSummary) => note.id,
@@ -23,8 +23,7 @@ function showNote(note: Note): string {
     created: time(note.created_at),
     summary: note.summary,
   });
-  // Indented, so that a body cannot pose as the next note's head.
-  return note.body ? `${head}\n\n${note.body.trimEnd().replace(/^(?=.)/gm, "    ")}` : head;
+  return note.body ? `${head}\n\n${indented(note.body)}` : head;
 }
 
 export function addHandoffCommands(program: Parent): void {

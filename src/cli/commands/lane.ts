@@ -59,6 +59,11 @@ export function addLaneCommands(program: Parent): void {
   printing(lane, "revoke-key", "revoke a key for good")
     .argument("<key-id>")
     .action(async (id, { json }) => {
-      print(json, await api().revokeKey({ id }), (key) => `${key.id} of ${key.lane} is revoked.`);
+      print(json, await api().revokeKey({ id }), (key) =>
+        [
+          `${key.id} of ${key.lane} is revoked.`,
+          ...key.ended_subscriptions.map((ended) => `The subscription ${ended} ended with it.`),
+        ].join("\n"),
+      );
     });
 }

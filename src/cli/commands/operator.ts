@@ -1,5 +1,6 @@
 import type { Operator } from "../../app/operator.js";
 import { type Parent, print, printing } from "../command.js";
+import { showDiagnosis } from "../doctor.js";
 import { facts, table, time } from "../output.js";
 
 /** The server's code is loaded only by the commands that need it, which keeps the others quick. */
@@ -46,11 +47,30 @@ export function addOperatorCommands(program: Parent): void {
       print(json, await operate((operator) => operator.setPlan(slug, plan)), () => `${slug} is on the ${plan} plan.`);
     });
 
+  printing(account, "set-domain", "give an account a mail domain of its own")
+    .argument("<slug>", "the account", name)
+    .argument("<domain>", "such as example.com, or none")
+    .action(async (slug, domain, { json }) => {
+      print(json, await operate((operator) => operator.setDomain(slug, domain)), (set) =>
+        set.domain
+          ? `The addresses of ${slug} now end in @${set.domain}. \`wakelane doctor\` shows the DNS records that it needs.`
+          : `${slug} has no domain of its own now.`,
+      );
+    });
+
   printing(account, "new-owner-key", "make another owner key; the others keep working")
     .argument("<slug>", "the account", name)
     .action(async (slug, { json }) =>
       print(json, await operate((operator) => operator.newOwnerKey(slug)), showOwnerKey),
     );
+
+  printing(program, "doctor", "print the DNS records that mail needs, and check them; exits 1 if one is amiss").action(
+    async ({ json }) => {
+      const diagnosis = await operate((operator) => operator.diagnose(), { mayCreateStore: true });
+      print(json, diagnosis, showDiagnosis);
+      if (!diagnosis.ok) process.exitCode = 1;
+    },
+  );
 
   printing(program, "backup", "copy a SQLite store, also while the server runs")
     .argument("<file>")

@@ -1,3 +1,4 @@
+import type { AttemptView } from "../../api/fields.js";
 import { SetupError } from "../../base/errors.js";
 import type { Output, WakeAttempt } from "../../client/index.js";
 import { api, listing, onOrOff, type Parent, print, printing, wholeNumber } from "../command.js";
@@ -5,6 +6,15 @@ import { facts, pageTable, time } from "../output.js";
 
 const AFTER_ROTATION =
   "x-memoshelf-signature uses it from the next call on. In webhook-signature, the old one also signs for 24 hours.";
+
+export const ATTEMPT_COLUMNS = {
+  try: (row: AttemptView) => row.attempt,
+  outcome: (row: AttemptView) => row.outcome,
+  status: (row: AttemptView) => row.http_status,
+  ms: (row: AttemptView) => row.duration_ms,
+  "next try": (row: AttemptView) => time(row.next_attempt_at),
+  cause: (row: AttemptView) => row.error,
+};
 
 function showTarget(target: Output<"setWakeTarget">): string {
   const lines = facts({
@@ -97,13 +107,8 @@ export function addWakeCommands(program: Parent): void {
             at: (row) => time(row.at),
             lane: (row) => row.lane,
             batch: (row) => row.batch_id,
-            try: (row) => row.attempt,
             handoffs: (row) => (row.test ? "test" : row.handoff_ids.length),
-            outcome: (row) => row.outcome,
-            status: (row) => row.http_status,
-            ms: (row) => row.duration_ms,
-            "next try": (row) => time(row.next_attempt_at),
-            cause: (row) => row.error,
+            ...ATTEMPT_COLUMNS,
           },
           "No wakes yet.",
         ),

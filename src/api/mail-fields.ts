@@ -1,0 +1,29 @@
+import { z } from "zod";
+import * as field from "./fields.js";
+
+export const LARGEST_MAIL_BYTES = 25 * 2 ** 20;
+
+/** The events of an address. */
+export const MAIL_EVENTS = [
+  "message.received",
+  "message.held",
+  "message.sent",
+  "message.bounced",
+  "approval.requested",
+  "approval.approved",
+  "approval.rejected",
+  "approval.failed",
+  "binding.paused",
+  "tenant.paused",
+] as const;
+
+export type MailEventType = (typeof MAIL_EVENTS)[number];
+
+export const ownAddress = field
+  .lineUpTo(320)
+  .describe("One of your addresses: in full, its part before the @, or its id.");
+
+/** A file. Over HTTP it is the response's body. */
+export const download = z.object({ filename: z.string(), content_type: z.string(), bytes: z.custom<Uint8Array>() });
+
+export type Download = z.output<typeof download>;

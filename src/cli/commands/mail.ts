@@ -1,0 +1,134 @@
+import { writeFile } from "node:fs/promises";
+import { messageOf, SetupError } from "../../base/errors.js";
+import { counted } from "../../base/text.js";
+import type { Address, Delivery } from "../../client/index.js";
+import { api, listing, type Parent, print, printing, repeated, wholeNumber } from "../command.js";
+import { pageTable, warn } from "../output.js";
+import { showAddress, showDeliveries, showDelivery } from "../show-mail.js";
+
+export function addMailCommands(program: Parent): void {
+  const mail = program.command("mail").description("addresses and their mail");
+  addAddressCommands(mail);
+  addReadingCommands(mail);
+  addDecidingCommands(mail);
+
+  printing(mail, "deliver", "hand a saved message to this machine's server over SMTP, to try things out")
+    .argument("<file>", "an .eml file, or - for standard input")
+    .option("--to <address>", "an envelope recipient; repeat it for more (default: To and Cc)", repeated)
+    .option("--from <address>", "the envelope sender (default: From)")
+    .action(async (file, { json, ...envelope }) => {
+      const outcome = await (await import("../deliver-file.js")).deliverFile(file, envelope);
+      print(
+        json,
+        outcome,
+        ({ accepted }) =>
+          `Accepted for ${accepted.join(", ")}. \`wakelane mail list\` shows whether it was delivered or held.`,
+      );
+      if (outcome.rejected.length > 0 && !json) warn(`Refused: ${outcome.rejected.join(", ")}.`);
+    });
+}
+
+function addAddressCommands(mail: Parent): void {
+  printing(mail, "claim", "claim an address")
+    .argument("<local>", "the part before the @")
+    .option("--lane <lane>", "for this lane (owner)")
+    .action(async (local, { json, lane }) => print(json, await api().claimAddress({ local, lane }), showAddress));
+
+  listing(mail, "addresses", "list the addresses").action(async ({ json, ...page }) => {
+    print(json, await api().listAddresses(page), (addresses) =>
+      pageTable(
+        addresses,
+        {
+          address: (row) => row.address,
+          lane: (row) => row.lane,
+          inbound: (row) => row.inbound,
+          outbound: (row) => row.outbound,
+        },
+        "No addresses. `wakelane mail claim NAME` makes one.",
+      ),
+    );
+  });
+
+  printing(mail, "policy", "show or change whom an address hears from and writes to")
+    .argument("<address>")
+    .option("--inbound <policy>", "known or anyone")
+    .option("--outbound <policy>", "known, replies, ask or anyone")
+    .option("--allow <entry>", "add an address or @domain to the allow list", repeated)
+    .option("--block <entry>", "add one to the block list", repeated)
+    .option("--forget <entry>", "take one off both lists", repeated)
+    .action(async (id, { json, allow = [], block = [], forget = [], ...policies }) => {
+      const before = await api().getAddress({ id });
+      const changed = [...allow, ...block, ...forget].map((entry) => entry.trim().toLowerCase());
+      if (changed.length === 0 && Object.keys(policies).length === 0) return print(json, before, showAddress);
+      const kept = (list: string[]): string[] => list.filter((entry) => !changed.includes(entry));
+      const lists = { allow: [...allow, ...kept(before.allow)], block: [...block, ...kept(before.block)] };
+      print(json, await api().updateAddress({ id, ...(policies as Partial<Address>), ...lists }), showAddress);
+    });
+}
+
+function addReadingCommands(mail: Parent): void {
+  listing(mail, "list", "list or search mail, newest first", true)
+    .option("--search <words>", "words that must all occur")
+    .option("--address <address>", "at this address only")
+    .option("--status <status>", "such as held or delivered")
+    .option("--open", "only delivered mail that is not closed")
+    .option("--thread <id>", "in this thread only")
+    .action(async ({ json, search, status, thread, ...filter }) => {
+      print(
+        json,
+        await api().listDeliveries({ q: search, status: status as Delivery["status"], thread_id: thread, ...filter }),
+        showDeliveries,
+      );
+    });
+
+  printing(mail, "read", "read one mail")
+    .argument("<id>")
+    .action(async (id, { json }) => print(json, await api().getDelivery({ id }), showDelivery));
+
+  printing(mail, "save", "save a mail as it was received, or one attachment")
+    .argument("<id>")
+    .argument("<file>", "a new file")
+    .option("--attachment <n>", "counted from 0", wholeNumber)
+    .action(async (id, file, { json, attachment: n }) => {
+      const content = await (n === undefined ? api().downloadRaw({ id }) : api().downloadAttachment({ id, n }));
+      await writeFile(file, Buffer.from(await content.arrayBuffer()), { flag: "wx" }).catch((error: unknown) => {
+        throw new SetupError(`Cannot write ${file}: ${messageOf(error)}.`);
+      });
+      print(json, { file, size: content.size }, () => `Wrote ${counted(content.size, "byte")} to ${file}.`);
+    });
+
+  printing(mail, "close", "mark delivered mail as handled")
+    .argument("<id>")
+    .action(async (id, { json }) => print(json, await api().closeDelivery({ id }), () => `Closed ${id}.`));
+}
+
+function addDecidingCommands(mail: Parent): void {
+  printing(mail, "release", "deliver held mail to its lane")
+    .argument("<id>")
+    .option("--allow-sender", "also put its sender on the allow list")
+    .action(async (id, { json, allowSender }) => {
+      print(json, await api().releaseDelivery({ id, allow_sender: allowSender }), ({ lane, from, from_proven }) => {
+        const unproven = from_proven
+          ? ""
+          : " Their mail is still held whenever SPF or DKIM does not prove it, as happened here.";
+        return `Delivered ${id} to ${lane}.${allowSender ? ` ${from.address} is on the allow list.${unproven}` : ""}`;
+      });
+    });
+
+  printing(mail, "reject", "keep held mail from its lane")
+    .argument("<id>")
+    .option("--block-sender", "also put its sender on the block list")
+    .action(async (id, { json, blockSender }) => {
+      print(json, await api().rejectDelivery({ id, block_sender: blockSender }), () => `Rejected ${id}.`);
+    });
+
+  printing(mail, "delete", "delete for good all mail that meets every condition")
+    .argument("[ids...]")
+    .option("--address <address>", "at this address")
+    .option("--status <status>", "such as held or rejected")
+    .option("--before <date>", "that came before this date or time, in UTC")
+    .action(async (ids, { json, status, ...filter }) => {
+      const chosen = { ids: ids.length > 0 ? ids : undefined, status: status as Delivery["status"], ...filter };
+      print(json, await api().deleteDeliveries(chosen), ({ deleted }) => `Deleted ${counted(deleted, "mail")}.`);
+    });
+}

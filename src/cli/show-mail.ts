@@ -1,0 +1,74 @@
+import type { Address, Delivery, DeliverySummary, SealedDelivery } from "../client/index.js";
+import { facts, indented, pageTable, time } from "./output.js";
+
+type Listed = DeliverySummary | SealedDelivery;
+
+function mailboxes(list: { name: string; address: string }[]): string | undefined {
+  // The address comes first, because a name can be made to look like one.
+  return list.map(({ name, address }) => (name ? `${address} (${name})` : address)).join(", ") || undefined;
+}
+
+export function showAddress({ address, id, lane, inbound, outbound, allow, block }: Address): string {
+  return facts({
+    address,
+    id,
+    lane,
+    inbound,
+    outbound,
+    allow: allow.join(", ") || null,
+    block: block.join(", ") || null,
+  });
+}
+
+export function showDeliveries(page: { data: Listed[]; next_cursor: string | null }): string {
+  const open = (mail: Listed): Partial<DeliverySummary> => mail;
+  return pageTable(
+    page,
+    {
+      id: (mail) => mail.id,
+      at: (mail) => time(open(mail).created_at ?? null),
+      address: (mail) => mail.address,
+      status: (mail) => (open(mail).closed_at ? "closed" : mail.status),
+      "from or to": (mail) => (mail.direction === "inbound" ? open(mail).from : open(mail).to?.[0])?.address,
+      subject: (mail) => open(mail).subject,
+    },
+    "No mail.",
+  );
+}
+
+export function showDelivery(mail: Delivery | SealedDelivery): string {
+  const head = {
+    id: mail.id,
+    address: mail.address,
+    status: mail.status,
+    "held because": mail.held_reason ?? undefined,
+  };
+  if (!("text" in mail)) return facts(head);
+  const { spf, dkim, dmarc } = mail.auth;
+  const lines = facts({
+    ...head,
+    from: mailboxes([mail.from]),
+    checks:
+      mail.direction === "inbound"
+        ? `${mail.from_proven ? "proven" : "NOT proven"} (SPF ${spf}, DKIM ${dkim}, DMARC ${dmarc})`
+        : undefined,
+    to: mailboxes(mail.to),
+    cc: mailboxes(mail.cc),
+    date: time(mail.date),
+    thread: mail.thread_id,
+    automated: mail.automated ?? undefined,
+    unreadable: mail.unreadable ?? undefined,
+    subject: mail.subject,
+    ...Object.fromEntries(
+      mail.attachments.map(({ filename, content_type, size }, n) => [
+        `attachment ${n}`,
+        `${filename} (${content_type}, ${size} bytes)`,
+      ]),
+    ),
+    ...Object.fromEntries(mail.bounces.map(({ recipient, reason }) => [`bounce ${recipient}`, reason])),
+  });
+  const links = mail.links.filter(({ url }) => !mail.text.includes(url)).map(({ text, url }) => `${text}: ${url}`);
+  return [lines, indented(mail.text), links.length > 0 && `Links:\n${indented(links.join("\n"))}`]
+    .filter(Boolean)
+    .join("\n\n");
+}

@@ -1,0 +1,22 @@
+import type { Settings } from "./settings.js";
+
+/** What in the settings keeps real mail away, for `wakelane doctor`. */
+export function notesOnMailSettings({ mailDomain, smtp, operatorToken }: Settings): string[] {
+  const notes = [
+    mailDomain.endsWith(".localhost") &&
+      `${mailDomain} works on this machine only. For real mail, set WAKELANE_MAIL_DOMAIN to a domain of yours.`,
+    !smtp &&
+      !operatorToken &&
+      "No mail can come in: WAKELANE_SMTP_PORT is off, and without WAKELANE_OPERATOR_TOKEN so is POST /v1/inbound.",
+    smtp &&
+      /^(127\.|::1$|localhost$)/.test(smtp.host) &&
+      "SMTP listens on loopback only. Unless a front server or a forwarder brings the mail, set WAKELANE_SMTP_HOST=0.0.0.0.",
+    smtp &&
+      smtp.port !== 25 &&
+      `SMTP listens on port ${smtp.port}, and other servers call port 25. Forward that port, or set WAKELANE_SMTP_PORT=25.`,
+    smtp &&
+      !smtp.tls &&
+      "Mail arrives unencrypted. For STARTTLS, set WAKELANE_SMTP_TLS_CERT and WAKELANE_SMTP_TLS_KEY.",
+  ];
+  return notes.filter((note) => typeof note === "string");
+}

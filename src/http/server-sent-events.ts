@@ -1,0 +1,50 @@
+import { once } from "node:events";
+import type { FastifyReply } from "fastify";
+import { SECOND } from "../base/time.js";
+import type { Services } from "../core/context.js";
+import type { StreamPage } from "../operations/follow-stream.js";
+import { refusalFor } from "../operations/refusal-for.js";
+
+/** Often enough for proxies to keep the connection, and for a client to notice a dead one. */
+const HEARTBEAT_MS = 15 * SECOND;
+
+/** The first page is awaited before the headers go out, so that a bad cursor is an ordinary error. */
+export async function sendEventStream(
+  { clock, log }: Services,
+  reply: FastifyReply,
+  pages: AsyncGenerator<StreamPage>,
+  signal: AbortSignal,
+): Promise<void> {
+  let page = await pages.next();
+  const response = reply.hijack().raw;
+  response.writeHead(200, {
+    "content-type": "text/event-stream",
+    "cache-control": "no-store",
+    "x-accel-buffering": "no",
+  });
+  response.write("retry: 1000\n\n");
+  const beat = (): void => {
+    response.write(": alive\n\n");
+    cancelBeat = clock.after(HEARTBEAT_MS, beat);
+  };
+  let cancelBeat = clock.after(HEARTBEAT_MS, beat);
+
+  try {
+    for (; !page.done; page = await pages.next()) {
+      const text = page.value.entries
+        .map(({ cursor, event }) => `id: ${cursor}\ndata: ${JSON.stringify(event)}\n\n`)
+        .join("");
+      // A slow reader holds up its own stream, and not our memory.
+      if (text && !response.write(text)) await once(response, "drain", { signal });
+    }
+  } catch (error) {
+    if (!signal.aborted) {
+      const { code, message } = refusalFor(error, log);
+      response.write(`event: error\ndata: ${JSON.stringify({ error: { code, message } })}\n\n`);
+    }
+  } finally {
+    cancelBeat();
+    response.end();
+    await pages.return(undefined);
+  }
+}

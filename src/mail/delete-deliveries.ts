@@ -1,0 +1,80 @@
+import type { Caller } from "../accounts/caller.js";
+import { lockLanes } from "../accounts/lanes.js";
+import { findAddressIfGiven, inReach, laneOf } from "../addresses/address-rows.js";
+import type { Input, Output } from "../api/operations.js";
+import { conflict, invalid } from "../base/errors.js";
+import { type Context, transact, type WriteContext } from "../core/context.js";
+import { closeItem } from "../inbox/items.js";
+import { among, given, sql } from "../store/sql.js";
+import { DELIVERY_COLUMNS, type DeliveryRow, lockDelivery } from "./delivery-rows.js";
+import { forgetThreadIfEmpty } from "./mail-threads.js";
+import { charge, quotaFor } from "./quota.js";
+import { sweepRaw } from "./raw-store.js";
+import { removeContent } from "./store-delivery.js";
+
+const AT_A_TIME = 50;
+const ON_ITS_WAY = ["awaiting_approval", "queued"];
+
+export async function deleteDelivery(
+  context: WriteContext,
+  caller: Caller,
+  { id }: Input<"deleteDelivery">,
+): Promise<Output<"deleteDelivery">> {
+  const delivery = await lockDelivery(context, caller, id);
+  if (ON_ITS_WAY.includes(delivery.status)) {
+    throw conflict(
+      "still_sending",
+      `This mail is ${delivery.status}. It can be deleted once it is decided and has gone out or failed.`,
+    );
+  }
+  await erase(context, delivery);
+  return { deleted: true };
+}
+
+/** In many small transactions, so that no wake waits for it. Mail that arrives meanwhile is spared. */
+export async function deleteDeliveries(
+  context: Context,
+  caller: Caller,
+  input: Input<"deleteDeliveries">,
+): Promise<Output<"deleteDeliveries">> {
+  if (Object.keys(input).length === 0)
+    throw invalid("ids, address, status or before is required, so that nothing is deleted by accident.");
+  const address = await findAddressIfGiven(context, caller, input.address);
+  const chosen = sql`
+    ${inReach(caller, "deliveries")} AND NOT (status ${among(ON_ITS_WAY)}) AND created_at <= ${context.now}
+    ${given(input.ids, (ids) => sql`AND id ${among(ids)}`)}
+    ${given(address, ({ id }) => sql`AND address_id = ${id}`)}
+    ${given(input.status, (status) => sql`AND status = ${status}`)}
+    ${given(input.before, (before) => sql`AND created_at < ${Date.parse(before)}`)}`;
+
+  let deleted = 0;
+  for (let after = 0; ; ) {
+    const batch = await context.db.all<{ seq: number; lane_id: number }>(
+      sql`SELECT seq, lane_id FROM deliveries WHERE ${chosen} AND seq > ${after} ORDER BY seq LIMIT ${AT_A_TIME}`,
+    );
+    const last = batch.at(-1);
+    if (!last) return { deleted };
+    after = last.seq;
+    deleted += await transact(context.services, async (writing) => {
+      await lockLanes(
+        writing,
+        batch.map(({ lane_id }) => lane_id),
+      );
+      // Chosen again under the locks: one may have been released meanwhile.
+      const deliveries = await writing.db.all<DeliveryRow>(
+        sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE seq ${among(batch.map(({ seq }) => seq))} AND ${chosen}`,
+      );
+      for (const delivery of deliveries) await erase(writing, delivery);
+      return deliveries.length;
+    });
+  }
+}
+
+async function erase(context: WriteContext, delivery: DeliveryRow): Promise<void> {
+  await context.db.run(sql`DELETE FROM deliveries WHERE seq = ${delivery.seq}`);
+  await removeContent(context, delivery.seq);
+  await forgetThreadIfEmpty(context, delivery.thread_id);
+  if (delivery.item_seq !== null) await closeItem(context, delivery.lane_id, delivery.item_seq);
+  charge(context, delivery.account_id, quotaFor(delivery), -delivery.charge);
+  await sweepRaw(context, laneOf(delivery), delivery.raw_id);
+}

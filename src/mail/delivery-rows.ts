@@ -1,0 +1,114 @@
+import type { Caller } from "../accounts/caller.js";
+import { fullAddress, inReach, type MailAccount } from "../addresses/address-rows.js";
+import type { Delivery, DeliveryFacts, DeliveryStatus, DeliverySummary, SealedDelivery } from "../api/deliveries.js";
+import { notFound } from "../base/errors.js";
+import { isoTime, isoTimeOrNull } from "../base/time.js";
+import type { Context, WriteContext } from "../core/context.js";
+import { SearchIndex } from "../store/search-index.js";
+import { sql } from "../store/sql.js";
+import { HELD_REASONS, type HeldCode } from "./held-reasons.js";
+
+export const mailIndex = new SearchIndex("mail_terms");
+
+/** A delivery changes only under its lane's lock. */
+export interface DeliveryRow extends MailAccount {
+  seq: number;
+  id: string;
+  account_id: number;
+  lane_id: number;
+  lane: string;
+  address_id: string;
+  local: string;
+  direction: "inbound" | "outbound";
+  status: DeliveryStatus;
+  held_code: HeldCode | null;
+  thread_id: string;
+  automated: Delivery["automated"];
+  raw_id: string;
+  charge: number;
+  item_seq: number | null;
+  created_at: number;
+  closed_at: number | null;
+  facts: string;
+}
+
+export const DELIVERY_COLUMNS = sql`
+  deliveries.*,
+  (SELECT name FROM lanes WHERE lanes.id = deliveries.lane_id) AS lane,
+  (SELECT local FROM addresses WHERE addresses.id = deliveries.address_id) AS local,
+  (SELECT slug FROM accounts WHERE accounts.id = deliveries.account_id) AS slug,
+  (SELECT domain FROM accounts WHERE accounts.id = deliveries.account_id) AS domain,
+  (SELECT closed_at FROM items AS item WHERE item.seq = deliveries.item_seq) AS closed_at`;
+
+/** A condition: no person has kept this mail from its lane. */
+export const IS_CLEARED = sql`(deliveries.direction = 'outbound' OR deliveries.status = 'delivered')`;
+
+export function isSealedFor(caller: Caller, { direction, status }: DeliveryRow): boolean {
+  return !caller.isOwner && direction === "inbound" && status !== "delivered";
+}
+
+export function factsOf(delivery: { facts: string }): DeliveryFacts {
+  return JSON.parse(delivery.facts);
+}
+
+export function deliveryById({ db }: Context, id: string): Promise<DeliveryRow | undefined> {
+  return db.find(sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE id = ${id}`);
+}
+
+export async function findDelivery({ db }: Context, caller: Caller, id: string): Promise<DeliveryRow> {
+  const delivery = await db.find<DeliveryRow>(
+    sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE id = ${id} AND ${inReach(caller, "deliveries")}`,
+  );
+  if (!delivery) throw notFound(`delivery ${id}`);
+  return delivery;
+}
+
+/** For anything that would show or use what the sender wrote. */
+export async function findReadableDelivery(context: Context, caller: Caller, id: string): Promise<DeliveryRow> {
+  const delivery = await findDelivery(context, caller, id);
+  if (isSealedFor(caller, delivery))
+    throw notFound(`readable delivery ${id}`, `It is ${delivery.status}, and only the owner can release it.`);
+  return delivery;
+}
+
+export async function lockDelivery(context: WriteContext, caller: Caller, id: string): Promise<DeliveryRow> {
+  await context.db.lock("lane", (await findDelivery(context, caller, id)).lane_id);
+  return findDelivery(context, caller, id);
+}
+
+export function viewSealed(context: Context, delivery: DeliveryRow): SealedDelivery {
+  const { id, address_id, direction, status, held_code } = delivery;
+  return {
+    id,
+    address_id,
+    address: fullAddress(context, delivery),
+    direction,
+    status,
+    held_reason: held_code && HELD_REASONS[held_code],
+  };
+}
+
+export function viewSummary(context: Context, delivery: DeliveryRow): DeliverySummary {
+  return {
+    ...viewSealed(context, delivery),
+    ...factsOf(delivery),
+    lane: delivery.lane,
+    thread_id: delivery.thread_id,
+    automated: delivery.automated,
+    created_at: isoTime(delivery.created_at),
+    closed_at: isoTimeOrNull(delivery.closed_at),
+  };
+}
+
+export async function viewDelivery(context: Context, delivery: DeliveryRow): Promise<Delivery> {
+  const texts = await context.db.find<{ text: string; reply_text: string | null; links: string }>(
+    sql`SELECT text, reply_text, links FROM delivery_texts WHERE seq = ${delivery.seq}`,
+  );
+  if (!texts) throw notFound(`delivery ${delivery.id}`, "It has just been deleted.");
+  return {
+    ...viewSummary(context, delivery),
+    text: texts.text,
+    reply_text: texts.reply_text ?? texts.text,
+    links: JSON.parse(texts.links),
+  };
+}

@@ -1,0 +1,42 @@
+import { LARGEST_MAIL_BYTES } from "../api/mail-fields.js";
+import { Refusal } from "../base/errors.js";
+
+/** All mail that is arriving at one node, together. */
+const MOST_IN_MEMORY = 320 * 2 ** 20;
+/** Ordinary mail gets through however full large mail has made that. The limit on connections bounds it. */
+const ALWAYS_ADMITTED = 256 * 1024;
+
+/** Reads messages off the wire, within bounds for each and for all. */
+export class IncomingBytes {
+  #inMemory = 0;
+
+  /** Reads `stream` to its end even if it refuses the message, so that the refusal can be answered. */
+  async read<T>(stream: AsyncIterable<Buffer>, use: (bytes: Buffer) => Promise<T>): Promise<T> {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    let counted = 0;
+    try {
+      for await (const chunk of stream) {
+        const fits = size + chunk.length <= ALWAYS_ADMITTED || this.#inMemory + chunk.length <= MOST_IN_MEMORY;
+        const isWhole = size === counted;
+        size += chunk.length;
+        if (isWhole && fits && size <= LARGEST_MAIL_BYTES) {
+          chunks.push(chunk);
+          counted = size;
+          this.#inMemory += chunk.length;
+        } else {
+          chunks.length = 0;
+          this.#inMemory -= counted;
+          counted = 0;
+        }
+      }
+      if (size > LARGEST_MAIL_BYTES)
+        throw new Refusal(413, "request_too_large", "The message is over the limit of 25 MiB.");
+      if (size !== counted)
+        throw new Refusal(429, "mail_deferred", "The server is busy with other large mail. Try again later.", {}, 60);
+      return await use(Buffer.concat(chunks.splice(0)));
+    } finally {
+      this.#inMemory -= counted;
+    }
+  }
+}

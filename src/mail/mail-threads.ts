@@ -1,0 +1,45 @@
+import { newId } from "../base/ids.js";
+import type { WriteContext } from "../core/context.js";
+import type { ParsedMail } from "../mime/parsed-mail.js";
+import { among, row, sql } from "../store/sql.js";
+import type { Flag } from "../store/store.js";
+
+/** Finds or starts the thread of a message at one address, by its References alone (RFC 5322, 3.6.4). */
+export async function placeInThread(
+  context: WriteContext,
+  addressId: string,
+  { messageId, references }: Pick<ParsedMail, "messageId" | "references">,
+): Promise<string> {
+  const known = await context.db.all<{ message_id: string; thread_id: string; arrived: Flag }>(sql`
+    SELECT message_id, thread_id, arrived FROM message_ids
+    WHERE address_id = ${addressId} AND message_id ${among([...references, messageId ?? ""])}`);
+  const threadOf = new Map(known.map(({ message_id, thread_id }) => [message_id, thread_id]));
+  const parent = references.findLast((reference) => threadOf.has(reference));
+  // Its replies may have come first. Another message under the same id is no reason to share a thread.
+  const awaited = known.find(({ message_id, arrived }) => message_id === messageId && !arrived);
+  const threadId = threadOf.get(parent ?? "") ?? awaited?.thread_id ?? newId("mth");
+
+  if (messageId) await rememberMessageId(context, addressId, messageId, threadId);
+  // The root too, so that replies to a mail that we never saw find each other.
+  const [root] = references;
+  if (root && !threadOf.has(root)) await rememberMessageId(context, addressId, root, threadId, false);
+  return threadId;
+}
+
+export async function rememberMessageId(
+  { db }: WriteContext,
+  addressId: string,
+  messageId: string,
+  threadId: string,
+  arrived = true,
+): Promise<void> {
+  await db.run(sql`
+    INSERT INTO message_ids ${row({ address_id: addressId, message_id: messageId, thread_id: threadId, arrived })}
+    ON CONFLICT (address_id, message_id) DO UPDATE SET arrived = 1`);
+}
+
+export async function forgetThreadIfEmpty({ db }: WriteContext, threadId: string): Promise<void> {
+  await db.run(
+    sql`DELETE FROM message_ids WHERE thread_id = ${threadId} AND NOT EXISTS (SELECT 1 FROM deliveries WHERE thread_id = ${threadId})`,
+  );
+}

@@ -1,0 +1,83 @@
+import { newId } from "../base/ids.js";
+import { HOUR } from "../base/time.js";
+import { type Context, type Services, transact, type WriteContext } from "../core/context.js";
+import type { LaneRef } from "../core/events.js";
+import type { JobKind } from "../dispatch/job.js";
+import { enqueue } from "../dispatch/outbox.js";
+import { row, sql } from "../store/sql.js";
+
+/** A message's own bytes. They are kept in chunks, so that no one transaction holds up the store for long. */
+
+const CHUNK_BYTES = 512 * 1024;
+const CHUNKS_SWEPT_AT_A_TIME = 8;
+
+export interface StagedRaw {
+  id: string;
+  /** Call it in each transaction that refers to `id`. */
+  keep(context: WriteContext): Promise<void>;
+}
+
+/**
+ * Lets `use` store rows that refer to the bytes. A small message is written with them. A large one is written
+ * ahead, and swept away if nothing comes to refer to it, also after a crash.
+ */
+export async function withRaw<T>(
+  services: Services,
+  lane: LaneRef,
+  bytes: Uint8Array,
+  use: (raw: StagedRaw) => Promise<T>,
+): Promise<T> {
+  const id = newId("raw");
+  if (bytes.length <= CHUNK_BYTES) return use({ id, keep: (context) => writeChunk(context, id, bytes, 0) });
+
+  await transact(services, (context) => sweepRaw(context, lane, id, context.now + HOUR));
+  try {
+    for (let position = 0; position * CHUNK_BYTES < bytes.length; position++) {
+      await transact(services, (context) => writeChunk(context, id, bytes, position));
+    }
+    return await use({ id, keep: async () => {} });
+  } finally {
+    // If this fails, the sweep still comes in an hour.
+    await transact(services, (context) => sweepRaw(context, lane, id)).catch(() => {});
+  }
+}
+
+async function writeChunk({ db }: WriteContext, id: string, bytes: Uint8Array, position: number): Promise<void> {
+  const chunk = bytes.subarray(position * CHUNK_BYTES, (position + 1) * CHUNK_BYTES);
+  await db.run(sql`INSERT INTO raw_chunks ${row({ raw_id: id, position, bytes: chunk })} ON CONFLICT DO NOTHING`);
+}
+
+export async function readRaw({ db }: Context, id: string): Promise<Buffer> {
+  const chunks = await db.all<{ bytes: Buffer }>(
+    sql`SELECT bytes FROM raw_chunks WHERE raw_id = ${id} ORDER BY position`,
+  );
+  return Buffer.concat(chunks.map(({ bytes }) => bytes));
+}
+
+/** Has the bytes deleted, unless a delivery refers to them by then. Several recipients share one copy. */
+export function sweepRaw(context: WriteContext, lane: LaneRef, rawId: string, at = context.now): Promise<void> {
+  const id = `sweep:${rawId}:${lane.id}`;
+  return enqueue(
+    context,
+    {
+      id,
+      kind: rawSweep.name,
+      account_id: lane.account_id,
+      lane_id: lane.id,
+      queue: `sweep:${lane.account_id}`,
+      payload: rawId,
+    },
+    at,
+  );
+}
+
+export const rawSweep: JobKind<string> = {
+  name: "raw_sweep",
+  async prepare({ db, now }, { payload: rawId }) {
+    if (await db.find(sql`SELECT 1 FROM deliveries WHERE raw_id = ${rawId} LIMIT 1`)) return { action: "finish" };
+    const deleted = await db.run(sql`
+      DELETE FROM raw_chunks WHERE raw_id = ${rawId}
+      AND position IN (SELECT position FROM raw_chunks WHERE raw_id = ${rawId} LIMIT ${CHUNKS_SWEPT_AT_A_TIME})`);
+    return deleted === CHUNKS_SWEPT_AT_A_TIME ? { action: "postpone", until: now } : { action: "finish" };
+  },
+};

@@ -1,0 +1,88 @@
+import type { Caller } from "../accounts/caller.js";
+import { findAddressIfGiven, inReach } from "../addresses/address-rows.js";
+import type { Download } from "../api/mail-fields.js";
+import type { Input, Output } from "../api/operations.js";
+import { notFound } from "../base/errors.js";
+import { counted } from "../base/text.js";
+import type { Context } from "../core/context.js";
+import { newestFirst, toPage } from "../store/paging.js";
+import { given, nothing, sql } from "../store/sql.js";
+import {
+  DELIVERY_COLUMNS,
+  type DeliveryRow,
+  factsOf,
+  findDelivery,
+  findReadableDelivery,
+  IS_CLEARED,
+  isSealedFor,
+  mailIndex,
+  viewDelivery,
+  viewSealed,
+  viewSummary,
+} from "./delivery-rows.js";
+import { readRaw } from "./raw-store.js";
+
+export async function listDeliveries(
+  context: Context,
+  caller: Caller,
+  input: Input<"listDeliveries">,
+): Promise<Output<"listDeliveries">> {
+  const address = await findAddressIfGiven(context, caller, input.address);
+  const { q, thread_id, status, open } = input;
+  // That a held mail matches would tell a lane something of what it says.
+  const hidesSealed = !caller.isOwner && (q !== undefined || thread_id !== undefined);
+  const isOpen = sql`EXISTS (SELECT 1 FROM items WHERE items.seq = deliveries.item_seq AND items.closed_at IS NULL)`;
+  const conditions = sql`
+    ${inReach(caller, "deliveries")}
+    ${hidesSealed ? sql`AND ${IS_CLEARED}` : nothing}
+    ${given(address, ({ id, lane_id }) => sql`AND deliveries.lane_id = ${lane_id} AND deliveries.address_id = ${id}`)}
+    ${given(status, (value) => sql`AND deliveries.status = ${value}`)}
+    ${given(thread_id, (value) => sql`AND deliveries.thread_id = ${value}`)}
+    ${given(open, (value) => (value ? sql`AND ${isOpen}` : sql`AND NOT ${isOpen}`))}`;
+  const rowid = sql`${mailIndex.table}.rowid`;
+  const deliveries = await context.db.all<DeliveryRow>(
+    q === undefined
+      ? sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE ${conditions} ${newestFirst(sql`deliveries.seq`, input)}`
+      : sql`
+          SELECT ${DELIVERY_COLUMNS} FROM ${mailIndex.table} CROSS JOIN deliveries
+          WHERE deliveries.seq = ${rowid} AND ${mailIndex.matches(caller.account.id, q)} AND ${conditions} ${newestFirst(rowid, input)}`,
+  );
+  return toPage(deliveries, input, (delivery) =>
+    (isSealedFor(caller, delivery) ? viewSealed : viewSummary)(context, delivery),
+  );
+}
+
+export async function getDelivery(
+  context: Context,
+  caller: Caller,
+  { id }: Input<"getDelivery">,
+): Promise<Output<"getDelivery">> {
+  const delivery = await findDelivery(context, caller, id);
+  return isSealedFor(caller, delivery) ? viewSealed(context, delivery) : viewDelivery(context, delivery);
+}
+
+export async function downloadRaw(context: Context, caller: Caller, { id }: Input<"downloadRaw">): Promise<Download> {
+  const delivery = await findReadableDelivery(context, caller, id);
+  return {
+    filename: `${delivery.id}.eml`,
+    content_type: "message/rfc822",
+    bytes: await readRaw(context, delivery.raw_id),
+  };
+}
+
+/** Attachments are not stored twice: they are taken from the raw message when asked for. */
+export async function downloadAttachment(
+  context: Context,
+  caller: Caller,
+  { id, n }: Input<"downloadAttachment">,
+): Promise<Download> {
+  const delivery = await findReadableDelivery(context, caller, id);
+  const count = factsOf(delivery).attachments.length;
+  const attachments =
+    n < count
+      ? await context.services.mailReader.run("attachments", { raw: await readRaw(context, delivery.raw_id) })
+      : [];
+  const attachment = attachments[n];
+  if (!attachment) throw notFound(`attachment ${n}`, `This mail has ${counted(count, "attachment")}, counted from 0.`);
+  return { filename: attachment.filename, content_type: attachment.content_type, bytes: attachment.content };
+}

@@ -1,0 +1,32 @@
+import { ownerLane } from "../accounts/lanes.js";
+import { type AddressRow, accountAtDomain, addressAt, mailboxName } from "../addresses/address-rows.js";
+import { addAddress, ROLE_NAMES } from "../addresses/addresses.js";
+import { domainOf, normalAddress } from "../base/email.js";
+import { Refusal } from "../base/errors.js";
+import { readContext, type Services, transact } from "../core/context.js";
+
+/** One envelope recipient that we take mail for. */
+export interface Recipient {
+  /** As it was sent to, with any +tag. */
+  email: string;
+  address: AddressRow;
+}
+
+/** Mail is routed by its envelope, never by a header. Refuses anyone who is not ours, so we never relay. */
+export async function findRecipient(services: Services, given: string): Promise<Recipient> {
+  const context = readContext(services);
+  const email = normalAddress(given);
+  const address = email && ((await addressAt(context, email)) ?? (await roleAddress(services, email)));
+  if (!email || !address) throw new Refusal(404, "unknown_recipient", "There is no such address here.");
+  return { email, address };
+}
+
+/** RFC 5321, 4.5.1: a domain must take mail for postmaster. Role names reach the owner without being claimed. */
+async function roleAddress(services: Services, email: string): Promise<AddressRow | undefined> {
+  const account = ROLE_NAMES.has(mailboxName(email)) && (await accountAtDomain(readContext(services), domainOf(email)));
+  if (!account) return undefined;
+  return transact(services, async (context) => {
+    await addAddress(context, await ownerLane(context, account.id), mailboxName(email));
+    return addressAt(context, email);
+  });
+}

@@ -1,0 +1,56 @@
+import { planOf } from "../accounts/accounts.js";
+import type { AddressRow } from "../addresses/address-rows.js";
+import { listsCovering } from "../addresses/lists.js";
+import { HOUR, MINUTE } from "../base/time.js";
+import type { Context } from "../core/context.js";
+import type { Proof } from "../mime/authentication.js";
+import type { ParsedMail } from "../mime/parsed-mail.js";
+import { sql } from "../store/sql.js";
+import type { HeldCode } from "./held-reasons.js";
+
+const DELIVERED_FLOOD = { status: "delivered", count: 100, perMs: MINUTE };
+const HELD_FLOOD = { status: "held", count: 200, perMs: HOUR };
+
+export interface Screened {
+  mail: ParsedMail;
+  proof: Proof;
+  /** The account on this server whose domain is in From. */
+  senderAccountId: number | undefined;
+}
+
+/** Why this mail must wait for a person, or null if it may be delivered. */
+export async function screen(
+  context: Context,
+  address: AddressRow,
+  { mail, proof, senderAccountId }: Screened,
+): Promise<HeldCode | null> {
+  const lists = await Promise.all(mail.authors.map((author) => listsCovering(context, address.id, author.address)));
+  if (lists.some((covering) => covering.has("block"))) return "blocked";
+  if (mail.automated === "bounce") return "unmatched_bounce";
+
+  const isKnown = senderAccountId === address.account_id || lists[0]?.has("allow") || lists[0]?.has("written_to");
+  if (proof.proven && isKnown) return null;
+  if (proof.failsEnforcingDmarc) return proof.dnsFailed ? "dns_failed" : "dmarc";
+  if (address.inbound === "anyone") return (await isFlooded(context, address, DELIVERED_FLOOD)) ? "flood" : null;
+
+  if (proof.proven) return "unknown_sender";
+  if (mail.authors.length !== 1) return "no_single_author";
+  return proof.dnsFailed ? "dns_failed" : "unproven";
+}
+
+export function hasHeldTooMuch(context: Context, address: AddressRow): Promise<boolean> {
+  return isFlooded(context, address, HELD_FLOOD);
+}
+
+/** Counted in the store, so that it holds across nodes and restarts. */
+async function isFlooded(
+  context: Context,
+  address: AddressRow,
+  { status, count, perMs }: typeof HELD_FLOOD,
+): Promise<boolean> {
+  if (!planOf(context, address).rate_limits) return false;
+  const nthLatest = await context.db.find<{ created_at: number }>(sql`
+    SELECT created_at FROM deliveries WHERE address_id = ${address.id} AND status = ${status}
+    ORDER BY seq DESC LIMIT 1 OFFSET ${count - 1}`);
+  return nthLatest !== undefined && nthLatest.created_at > context.now - perMs;
+}

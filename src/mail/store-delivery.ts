@@ -1,0 +1,112 @@
+import type { AddressRow } from "../addresses/address-rows.js";
+import type { DeliveryFacts, DeliveryStatus } from "../api/deliveries.js";
+import { newId } from "../base/ids.js";
+import { shorten } from "../base/text.js";
+import type { WriteContext } from "../core/context.js";
+import type { Proof } from "../mime/authentication.js";
+import type { ParsedMail } from "../mime/parsed-mail.js";
+import { row, sql } from "../store/sql.js";
+import { mailIndex } from "./delivery-rows.js";
+import type { HeldCode } from "./held-reasons.js";
+import { placeInThread } from "./mail-threads.js";
+import { charge, quotaFor } from "./quota.js";
+import type { StagedRaw } from "./raw-store.js";
+
+const PREVIEW_CHARACTERS = 160;
+/** Roughly what a delivery's rows and index entries take, however small it is. */
+const OVERHEAD_BYTES = 2048;
+
+/** A message that has been read, and is ready to be stored at any number of addresses. */
+export interface Message {
+  mail: ParsedMail;
+  terms: string[];
+  proof: Proof;
+  size: number;
+  raw: StagedRaw;
+}
+
+export interface Placement {
+  direction: "inbound" | "outbound";
+  status: DeliveryStatus;
+  heldCode?: HeldCode | null;
+  fingerprint?: string;
+  envelopeTo?: string;
+}
+
+/** The text is kept beside the raw message, so it counts too. */
+export function chargeFor({ size, mail }: Message): number {
+  return size + mail.text.length + OVERHEAD_BYTES;
+}
+
+export async function storeDelivery(
+  context: WriteContext,
+  address: AddressRow,
+  message: Message,
+  { direction, status, heldCode = null, fingerprint, envelopeTo }: Placement,
+): Promise<{ id: string; seq: number; thread_id: string }> {
+  const id = newId("dlv");
+  const thread_id = await placeInThread(context, address.id, message.mail);
+  const seq = await context.db.insert(
+    sql`INSERT INTO deliveries ${row({
+      id,
+      account_id: address.account_id,
+      lane_id: address.lane_id,
+      address_id: address.id,
+      direction,
+      status,
+      held_code: heldCode,
+      thread_id,
+      fingerprint: fingerprint ?? null,
+      automated: message.mail.automated,
+      raw_id: message.raw.id,
+      charge: chargeFor(message),
+      created_at: context.now,
+      facts: JSON.stringify(factsAbout(message, envelopeTo)),
+    })}`,
+  );
+  await storeContent(context, seq, address.account_id, message);
+  charge(context, address.account_id, quotaFor({ direction, status }), chargeFor(message));
+  return { id, seq, thread_id };
+}
+
+export async function storeContent(
+  context: WriteContext,
+  seq: number,
+  accountId: number,
+  { mail, terms, raw }: Message,
+): Promise<void> {
+  const reply_text = mail.replyText === mail.text ? null : mail.replyText;
+  await context.db.run(
+    sql`INSERT INTO delivery_texts ${row({ seq, links: JSON.stringify(mail.links), reply_text, text: mail.text })}`,
+  );
+  mailIndex.add(context.db, seq, accountId, terms);
+  await raw.keep(context);
+}
+
+export async function removeContent({ db }: WriteContext, seq: number): Promise<void> {
+  await db.run(sql`DELETE FROM delivery_texts WHERE seq = ${seq}`);
+  mailIndex.remove(db, seq);
+}
+
+export function factsAbout({ mail, proof, size }: Message, envelopeTo?: string): DeliveryFacts {
+  return {
+    from: mail.authors[0] ?? { name: "", address: "" },
+    from_proven: proof.proven,
+    to: mail.to,
+    cc: mail.cc,
+    reply_to: mail.replyTo,
+    envelope_to: envelopeTo ?? null,
+    subject: mail.subject,
+    date: mail.date,
+    message_id: mail.messageId && `<${mail.messageId}>`,
+    references: mail.references.map((reference) => `<${reference}>`),
+    preview: shorten(mail.replyText.slice(0, 1000).toWellFormed().replace(/\s+/g, " ").trim(), PREVIEW_CHARACTERS),
+    attachments: mail.attachments,
+    auth: proof.auth,
+    bounces: mail.report ? [...mail.report.failed, ...mail.report.delayed] : [],
+    size,
+    has_html: mail.hasHtml,
+    truncated: mail.truncated,
+    unreadable: mail.unreadable,
+  };
+}

@@ -1,0 +1,103 @@
+import { availableParallelism } from "node:os";
+import type { Piscina } from "piscina";
+import type { Clock } from "../base/clock.js";
+import { codeOf } from "../base/errors.js";
+import { SECOND } from "../base/time.js";
+import type { Evidence, Lookup } from "./authentication.js";
+import type { Envelope } from "./dns-checks.js";
+import type * as tasks from "./examine.js";
+
+/** A larger message is read in a worker thread, where it cannot delay a wake. */
+const LARGEST_ON_MAIN_THREAD = 64 * 1024;
+const DNS_DEADLINE_MS = 10 * SECOND;
+const READING_DEADLINE_MS = 120 * SECOND;
+/** A thread can only run built code, so this names it from `src` and from `dist` alike. */
+const WORKER = new URL("../../dist/mime/examine.js", import.meta.url).href;
+
+type Task = "examine" | "attachments" | "html";
+
+export type Reading = Omit<tasks.Examined, "dkim"> & { evidence: Evidence };
+
+/** Parses messages and checks their senders. Its libraries and threads are loaded when mail first needs them. */
+export class MailReader {
+  #pool: Promise<Piscina> | undefined;
+  #modules: ReturnType<typeof loadModules> | undefined;
+
+  constructor(
+    private readonly lookup: Lookup,
+    private readonly clock: Clock,
+  ) {}
+
+  /** For mail from outside. A message that will not parse still resolves, marked as unreadable. */
+  async read(raw: Uint8Array, envelope: Envelope): Promise<Reading> {
+    const { fetchDkimKeys, checkSpf, dmarcPolicies } = await this.#load();
+    const [keys, spf] = await this.#withDns((lookup) =>
+      Promise.all([fetchDkimKeys(raw, lookup), checkSpf(envelope, lookup)]),
+    );
+    const { dkim, ...examined } = await this.examine(raw, envelope.from, keys);
+    const policies = await this.#withDns((lookup) => dmarcPolicies(examined.mail.authors, lookup));
+    return { ...examined, evidence: { spf, dkim, policies } };
+  }
+
+  async examine(
+    raw: Uint8Array,
+    from: string,
+    keys: Parameters<typeof tasks.examine>[0]["keys"] = {},
+  ): Promise<tasks.Examined> {
+    try {
+      return await this.run("examine", { raw, from, keys });
+    } catch (error) {
+      const isTooMuch = (error as Error).name === "AbortError" || codeOf(error) === "ERR_WORKER_OUT_OF_MEMORY";
+      if (!isTooMuch) throw error;
+      return (await this.#load()).unexamined(raw, "Reading it took too much time or memory.");
+    }
+  }
+
+  async run<Name extends Task>(
+    name: Name,
+    input: Parameters<(typeof tasks)[Name]>[0],
+  ): Promise<Awaited<ReturnType<(typeof tasks)[Name]>>> {
+    if (input.raw.length <= LARGEST_ON_MAIN_THREAD) return (await this.#load())[name](input as never) as never;
+    this.#pool ??= startPool();
+    const deadline = new AbortController();
+    const cancel = this.clock.after(READING_DEADLINE_MS, () => deadline.abort());
+    return (await this.#pool).run(input, { name, signal: deadline.signal }).finally(cancel);
+  }
+
+  async close(): Promise<void> {
+    await (await this.#pool)?.destroy();
+  }
+
+  #load(): ReturnType<typeof loadModules> {
+    this.#modules ??= loadModules();
+    return this.#modules;
+  }
+
+  /** Past the deadline every lookup fails at once, which the checks report as `temperror`. */
+  async #withDns<T>(checks: (lookup: Lookup) => Promise<T>): Promise<T> {
+    let cancel = (): void => {};
+    const deadline = new Promise<never>((_, reject) => {
+      cancel = this.clock.after(DNS_DEADLINE_MS, () =>
+        reject(Object.assign(new Error("DNS took too long"), { code: "ETIMEOUT" })),
+      );
+    });
+    deadline.catch(() => {});
+    return checks((name, type) => Promise.race([deadline, this.lookup(name, type)])).finally(cancel);
+  }
+}
+
+async function loadModules(): Promise<typeof tasks & typeof import("./dkim.js") & typeof import("./dns-checks.js")> {
+  return { ...(await import("./examine.js")), ...(await import("./dkim.js")), ...(await import("./dns-checks.js")) };
+}
+
+async function startPool(): Promise<Piscina> {
+  const { Piscina } = await import("piscina");
+  return new Piscina({
+    filename: WORKER,
+    minThreads: 0,
+    // One core stays free for wakes, and each thread can take some hundred megabytes.
+    maxThreads: Math.min(2, Math.max(1, availableParallelism() - 1)),
+    idleTimeout: 10 * SECOND,
+    resourceLimits: { maxOldGenerationSizeMb: 512 },
+  });
+}

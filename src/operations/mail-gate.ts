@@ -1,0 +1,24 @@
+import type { Services } from "../core/context.js";
+import { IncomingBytes } from "../mail/incoming-bytes.js";
+import { type Received, receiveMail } from "../mail/intake.js";
+import { findRecipient, type Recipient } from "../mail/recipients.js";
+import type { Envelope } from "../mime/dns-checks.js";
+
+export type { Recipient };
+
+export const MOST_RECIPIENTS = 100;
+
+/** What the doors for incoming mail share. Mail has no caller, so it does not come in as an operation. */
+export class MailGate {
+  readonly #bytes = new IncomingBytes();
+
+  constructor(private readonly services: Services) {}
+
+  findRecipient(email: string): Promise<Recipient> {
+    return findRecipient(this.services, email);
+  }
+
+  receive(message: AsyncIterable<Buffer>, envelope: Envelope, recipients: Recipient[]): Promise<Received[]> {
+    return this.#bytes.read(message, (bytes) => receiveMail(this.services, bytes, envelope, recipients));
+  }
+}

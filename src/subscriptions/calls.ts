@@ -1,0 +1,66 @@
+import { randomBytes } from "node:crypto";
+import { newId, newSecret } from "../base/ids.js";
+import { standardHeaders } from "../base/signatures.js";
+import { isoTime, SECOND } from "../base/time.js";
+import { VERSION } from "../base/version.js";
+import type { Services } from "../core/context.js";
+import type { CallResult } from "../net/call-result.js";
+import type { PostResult } from "../net/sender.js";
+
+export const EVENT_DEADLINE_MS = 10 * SECOND;
+export const CHALLENGE_DEADLINE_MS = 5 * SECOND;
+
+export interface Endpoint {
+  subscriptionId: string;
+  url: string;
+  secrets: string[];
+}
+
+export function newStandardSecret(): string {
+  return `whsec_${randomBytes(32).toString("base64")}`;
+}
+
+export function postEvent(services: Services, endpoint: Endpoint, id: string, event: object): Promise<CallResult> {
+  return post(services, endpoint, id, event, { deadlineMs: EVENT_DEADLINE_MS });
+}
+
+/** Proves that whoever runs the URL wants our calls, so that no subscription can aim them at a stranger. */
+export async function challenge(services: Services, endpoint: Endpoint): Promise<CallResult> {
+  const challenge = newSecret("ch");
+  const body = {
+    type: "subscription.challenge",
+    timestamp: isoTime(services.clock.now()),
+    data: { subscription_id: endpoint.subscriptionId, challenge },
+  };
+  const { reply, ...result } = await post(services, endpoint, newId("msg"), body, {
+    deadlineMs: CHALLENGE_DEADLINE_MS,
+    readReply: true,
+  });
+  if (result.error !== null || echoed(reply) === challenge) return result;
+  return { ...result, error: 'The receiver did not answer with the challenge, as JSON: {"challenge": "ch_…"}.' };
+}
+
+function post(
+  services: Services,
+  { url, secrets }: Endpoint,
+  id: string,
+  message: object,
+  options: { deadlineMs: number; readReply?: true },
+): Promise<PostResult> {
+  const body = JSON.stringify(message);
+  const headers = {
+    "content-type": "application/json",
+    accept: "application/json",
+    "user-agent": `Wakelane/${VERSION}`,
+    ...standardHeaders(secrets, id, services.clock.now(), body),
+  };
+  return services.sender.post({ url, headers, body, ...options });
+}
+
+function echoed(reply = ""): unknown {
+  try {
+    return JSON.parse(reply.trim()).challenge;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,75 @@
+import type { Context, WriteContext } from "../core/context.js";
+import type { Job, JobKind, Step } from "../dispatch/job.js";
+import type { CallResult } from "../net/call-result.js";
+import { sql } from "../store/sql.js";
+import { advance, EVENT, EVENT_KEPT_FOR, type EventCall, goInOrder, oldestWaiting } from "./backlog.js";
+import { EVENT_DEADLINE_MS, postEvent } from "./calls.js";
+import { endpointOf, pause } from "./pausing.js";
+import { eventBody } from "./stream.js";
+import { type SubscriptionRow, subscriptionById } from "./subscription-rows.js";
+
+export const subscriptionEvent: JobKind<EventCall> = {
+  name: EVENT,
+  prepare,
+  calls: { deadlineMs: EVENT_DEADLINE_MS, record },
+};
+
+async function prepare(context: WriteContext, job: Job<EventCall>): Promise<Step<EventCall>> {
+  const subscription = await subscriptionById(context, job.queue);
+  if (!subscription) return { action: "finish" };
+  const { event } = job.payload;
+  const expiresAt = event.at + EVENT_KEPT_FOR;
+  if (context.now >= expiresAt) {
+    await context.db.run(sql`UPDATE subscriptions SET expired = expired + 1 WHERE id = ${subscription.id}`);
+    await advance(context, subscription.id, job.id);
+    return {
+      action: "decline",
+      outcome: "skipped",
+      reason: "The event waited 30 days, and expired.",
+      payload: job.payload,
+    };
+  }
+
+  if (await mustSleep(context, subscription, job)) {
+    if (!subscription.in_order) await goInOrder(context, subscription.id);
+    return { action: "postpone", until: expiresAt };
+  }
+  if (subscription.retry_at !== null && context.now < subscription.retry_at)
+    return { action: "postpone", until: subscription.retry_at };
+  return {
+    action: "call",
+    payload: { event, failures_before: subscription.failures },
+    call: () => postEvent(context.services, endpointOf(context, subscription), event.id, eventBody(event)),
+  };
+}
+
+async function mustSleep(context: Context, subscription: SubscriptionRow, job: Job<EventCall>): Promise<boolean> {
+  if (subscription.paused_at !== null) return true;
+  // A paused key hears of its pause, and of nothing else until it is resumed.
+  if (subscription.key_paused) return job.payload.event.type !== "binding.paused";
+  return subscription.in_order === 1 && (await oldestWaiting(context, subscription.id)) !== job.id;
+}
+
+async function record(context: WriteContext, job: Job<EventCall>, { error }: CallResult): Promise<number | null> {
+  const { db, now, services } = context;
+  const subscription = await subscriptionById(context, job.queue);
+  if (!subscription) return null;
+  const { id } = subscription;
+  if (error === null) {
+    if (!subscription.in_order) return null;
+    await db.run(sql`UPDATE subscriptions SET failures = 0, retry_at = NULL WHERE id = ${id} AND paused_at IS NULL`);
+    await advance(context, id, job.id);
+    return null;
+  }
+
+  const expiresAt = job.payload.event.at + EVENT_KEPT_FOR;
+  // Another call has failed since this one began. They failed together, and count as one.
+  if (subscription.failures > (job.payload.failures_before ?? 0)) return subscription.retry_at ?? expiresAt;
+  const wait = services.settings.eventRetryWaits[subscription.failures];
+  const retryAt = wait === undefined ? null : now + wait;
+  await db.run(
+    sql`UPDATE subscriptions SET failures = failures + 1, retry_at = ${retryAt}, in_order = 1 WHERE id = ${id}`,
+  );
+  if (retryAt === null) await pause(context, subscription, error);
+  return retryAt ?? expiresAt;
+}
