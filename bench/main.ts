@@ -1,10 +1,12 @@
 import { availableParallelism, totalmem } from "node:os";
 import { Argument, Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import { largeMail } from "./scenarios/large-mail.js";
 import { latency } from "./scenarios/latency.js";
+import { mail } from "./scenarios/mail.js";
 import type { Scenario } from "./scenarios/scenario.js";
 import { throughput } from "./scenarios/throughput.js";
 
-const SCENARIOS: Scenario[] = [throughput, latency];
+const SCENARIOS: Scenario[] = [throughput, latency, mail, largeMail];
 
 const command = new Command("npm run bench --")
   .description("Measures the built server, and exits 1 if it misses a target.")

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { createClient } from "../../src/client/index.js";
 import { startServerProcess } from "../harness/server-process.js";
-import type { Contender, Running, Setup } from "./contender.js";
+import type { Contender, Setup } from "./contender.js";
 
 const WAKELANE = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
@@ -12,10 +12,7 @@ export const wakelaneOnSqlite: Contender = {
 };
 
 /** The built `wakelane serve` on the store that `storeSettings` name, with the defaults that a user gets. */
-export async function startWakelane(
-  { lanes, target, nodeFlags }: Setup,
-  storeSettings: Record<string, string>,
-): Promise<Running> {
+export async function startWakelane({ lanes, target, nodeFlags }: Setup, storeSettings: Record<string, string>) {
   const env = { ...storeSettings, WAKELANE_PORT: "0", WAKELANE_SMTP_PORT: "0", WAKELANE_ALLOW_TARGETS: "127.0.0.1" };
   const createAccount = [WAKELANE, "account", "create", "bench", "--plan", "unlimited", "--json"];
   const { owner_key } = JSON.parse(execFileSync(process.execPath, createAccount, { env, encoding: "utf8" }));
@@ -27,5 +24,5 @@ export async function startWakelane(
     await owner.setWakeTarget({ lane, ...target, quiet_seconds: 0 });
   }
   const { key } = await owner.createLane({ name: "sender" });
-  return { ...server, key };
+  return { ...server, key, ownerKey: owner_key as string };
 }

@@ -50,7 +50,7 @@ export async function interleave<Result>(
 
 async function openTrack(contender: Contender, folder: string, options: TrackOptions) {
   const lanes = Array.from({ length: options.lanes }, (_, index) => `lane-${index}`);
-  const nodeFlags = options.profile ? ["--cpu-prof", `--cpu-prof-dir=${join(options.profile, contender.name)}`] : [];
+  const nodeFlags = profileFlags(options, contender.name);
   const receiver = await startReceiver();
   const { url, key, stop } = await contender.start({ lanes, target: receiver.target, folder, nodeFlags });
   const route = new URL("/v1/handoffs", url);
@@ -63,4 +63,8 @@ async function openTrack(contender: Contender, folder: string, options: TrackOpt
       receiver.close();
     },
   };
+}
+
+export function profileFlags({ profile }: RunOptions, name: string): string[] {
+  return profile ? ["--cpu-prof", `--cpu-prof-dir=${join(profile, name)}`] : [];
 }

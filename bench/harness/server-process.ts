@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 /** Runs a Node program that prints `{"url": …}` once it is ready. It gets no settings but `env`. */
@@ -14,6 +15,12 @@ export async function startServerProcess(args: string[], env: Record<string, str
   if (line === undefined) throw new Error(`node ${args.join(" ")} ended before it was ready.`);
   return {
     url: JSON.parse(line).url as string,
+    smtpPort: JSON.parse(line).smtp_port as number,
+    /** The most that it has had resident. NaN except on Linux. */
+    peakMemoryMb() {
+      const status = process.platform === "linux" ? readFileSync(`/proc/${child.pid}/status`, "utf8") : "";
+      return (Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) * 1024) / 1e6;
+    },
     async stop() {
       child.kill("SIGTERM");
       await ended;
