@@ -1,5 +1,5 @@
 import type { AttachmentInfo } from "./parsed-mail.js";
-import { contentOf, filenameOf, isAttached, isMessage, leavesOf, type Part } from "./parts.js";
+import { filenameOf, isAttached, isMessage, leavesOf, type Part } from "./parts.js";
 
 export function isBodyText(part: Part): boolean {
   return (part.type === "text/plain" || part.type === "text/html") && !isAttached(part);
@@ -13,7 +13,7 @@ export function attachedParts(message: Part): Part[] {
 }
 
 export function readAttachment(part: Part, index: number): AttachmentInfo & { content: Uint8Array } {
-  const content = contentOf(part);
+  const { content } = part;
   const filename = filenameOf(part) || `attachment-${index + 1}${isMessage(part) ? ".eml" : ""}`;
   return { filename, content_type: part.type, size: content.length, content };
 }

@@ -1,8 +1,7 @@
+import libmime from "libmime";
 import { isBodyText } from "./attachments.js";
-import { styleAllowance } from "./css.js";
-import { decodeWords } from "./encodings.js";
-import { parameter } from "./headers.js";
-import { renderHtml } from "./html-text.js";
+import { styleAllowance } from "./html/css.js";
+import { renderHtml } from "./html/render.js";
 import { LIMITS } from "./limits.js";
 import type { Link } from "./parsed-mail.js";
 import { isMessage, leavesOf, type Part, textOf } from "./parts.js";
@@ -26,9 +25,9 @@ interface Reading {
 
 const NOTHING: Reading = { text: "", hidesText: false, plain: false };
 
-export function readBody(root: Part): Body {
+export function readBody(root: Part, messageSize: number): Body {
   const anchors: Link[] = [];
-  const allowance = styleAllowance(root.body.length);
+  const allowance = styleAllowance(messageSize);
   let truncated = false;
   let tagsLeft: number = LIMITS.htmlTags;
   // Twice the limit, since a character can take two code units and `parseMail` makes the exact cut.
@@ -63,7 +62,8 @@ export function readBody(root: Part): Body {
     }
     if (!isBodyText(part)) return NOTHING;
     if (part.type === "text/plain") {
-      const text = unflowed(visible(take(part, "plain")), part.headers.get("content-type"));
+      const lines = visible(take(part, "plain"));
+      const text = part.node.flowed ? libmime.decodeFlowed(lines, part.node.delSp) : lines;
       return { text: trimmed(text), hidesText: false, plain: true };
     }
     const html = renderHtml(withinTagLimit(take(part, "html")), allowance);
@@ -95,9 +95,9 @@ function choose(alternatives: Reading[]): Reading {
 }
 
 function heading({ headers }: Part): string {
-  const lines = (["From", "Date", "Subject", "To"] as const).flatMap((label) => {
-    const value = headers.get(label.toLowerCase() as Lowercase<typeof label>);
-    return value ? [`${label}: ${visibleLine(decodeWords(value), LIMITS.subject)}`] : [];
+  const lines = ["From", "Date", "Subject", "To"].flatMap((label) => {
+    const value = headers.get(label.toLowerCase());
+    return value ? [`${label}: ${visibleLine(libmime.decodeWords(value), LIMITS.subject)}`] : [];
   });
   return ["---------- Forwarded message ----------", ...lines].join("\n");
 }
@@ -110,21 +110,4 @@ export function paragraphs(texts: string[]): string {
 export function trimmed(text: string): string {
   const first = text.search(/\S/);
   return first < 0 ? "" : text.slice(text.lastIndexOf("\n", first) + 1).trimEnd();
-}
-
-/** RFC 3676: joins the lines that the sender's program broke for transport, which may be in the middle of a URL. */
-function unflowed(text: string, contentType: string): string {
-  if (parameter(contentType, "format").toLowerCase() !== "flowed") return text;
-  const deletesSpace = parameter(contentType, "delsp").toLowerCase() === "yes";
-  const pieces: string[] = [];
-  let openQuote: string | null = null;
-  for (const line of text.split("\n")) {
-    const quote: string = /^>*/.exec(line)?.[0] ?? "";
-    const content = line.slice(line[quote.length] === " " ? quote.length + 1 : quote.length);
-    const flows = content.endsWith(" ") && content !== "-- ";
-    if (openQuote !== quote || content === "" || content === "-- ") pieces.push(quote ? `\n${quote} ` : "\n");
-    pieces.push(flows && deletesSpace ? content.slice(0, -1) : content);
-    openQuote = flows ? quote : null;
-  }
-  return pieces.join("");
 }

@@ -1,101 +1,32 @@
-import { type Bytes, decodeCharset, decodeQuotedPrintable } from "./encodings.js";
+import { isUtf8 } from "node:buffer";
+import type { HeaderLine } from "@zone-eu/mailsplit";
+import { decode } from "libmime/lib/charset.js";
 import { LIMITS } from "./limits.js";
 import { visible } from "./visible.js";
 
-/** Only these are kept, so that a million other headers cost no memory. */
-const NAMES = [
-  "from",
-  "to",
-  "cc",
-  "reply-to",
-  "subject",
-  "date",
-  "message-id",
-  "in-reply-to",
-  "references",
-  "content-type",
-  "content-disposition",
-  "content-transfer-encoding",
-  "auto-submitted",
-  "precedence",
-  "x-precedence",
-  "x-autoreply",
-  "x-autorespond",
-  "x-autoresponder",
-  "x-apple-action",
-  "list-id",
-  "list-unsubscribe",
-  "list-post",
-  "mailing-list",
-  "x-mlserver",
-  "x-ml-name",
-  "x-amz-sns-message-id",
-  "x-failed-recipients",
-  "x-original-message-id",
-] as const;
-export type HeaderName = (typeof NAMES)[number];
-
-const FIELD = new RegExp(String.raw`(?:^|\n)(${NAMES.join("|")})[ \t]*:`, "gi");
-const FIELD_END = /\n(?![ \t])/g;
-
+/** A message's or a part's header fields, by their names in lower case. */
 export class Headers {
-  readonly #fields = new Map<string, Bytes[]>();
+  constructor(private readonly lines: HeaderLine[]) {}
 
-  constructor(block: Bytes) {
-    for (const field of block.matchAll(FIELD)) {
-      const name = (field[1] ?? "").toLowerCase();
-      const values = this.#fields.get(name) ?? [];
-      if (values.length > LIMITS.mailboxes) continue;
-      const start = field.index + field[0].length;
-      FIELD_END.lastIndex = start;
-      values.push(block.slice(start, FIELD_END.exec(block)?.index));
-      this.#fields.set(name, values);
-    }
+  has(name: string): boolean {
+    return this.lines.some(({ key }) => key === name);
   }
 
-  has(name: HeaderName): boolean {
-    return this.#fields.has(name);
+  /** Every such field, whole and unfolded. Encoded words are still encoded. */
+  all(name: string): string[] {
+    return this.lines.filter(({ key }) => key === name).map(({ line }) => fieldValue(line));
   }
 
-  raw(name: HeaderName): Bytes[] {
-    return this.#fields.get(name) ?? [];
-  }
-
-  /** The first such header, or "". Its encoded words are still encoded. */
-  get(name: HeaderName): string {
-    return headerText(this.raw(name)[0] ?? "");
+  /** The start of the first such field, or "". */
+  get(name: string): string {
+    return fieldValue(this.lines.find(({ key }) => key === name)?.line ?? "").slice(0, LIMITS.header);
   }
 }
 
-/** Unfolds a header (RFC 5322 §2.2.3) and reads its raw 8-bit bytes (RFC 6532), which older mailers send in Latin-1. */
-export function headerText(value: Bytes): string {
-  const line = value.slice(0, LIMITS.header).replace(/[\r\n]/g, "");
-  return (/[^\t -~]/.test(line) ? decodeCharset(Buffer.from(line, "latin1")) : line).trim();
-}
-
-const PARAMETER = /[;\s]([\w*-]{1,40}) ?= ?(?:"((?:[^"\\]|\\.)*)"?|([^;]*))/g;
-
-/** One parameter of a Content-Type or Content-Disposition, also when it is split or encoded as in RFC 2231. */
-export function parameter(header: string, name: string): string {
-  let simple: string | undefined;
-  const sections: { position: number; encoded: boolean; value: string }[] = [];
-  for (const [, key = "", quoted, bare = ""] of header.matchAll(PARAMETER)) {
-    const [base, position] = key.toLowerCase().split("*");
-    if (base !== name) continue;
-    const value = quoted?.replace(/\\(["\\])/g, "$1") ?? bare.trim();
-    if (position === undefined) simple ??= value;
-    else sections.push({ position: Number(position), encoded: key.endsWith("*"), value });
-  }
-  sections.sort((a, b) => a.position - b.position);
-  if (sections.length === 0) return simple ?? "";
-  const joined = sections.map(({ value }) => value).join("");
-  if (!sections.some(({ encoded }) => encoded)) return joined;
-  const [prefix = "", charset] = /^([^']*)'[^']*'/.exec(joined) ?? [];
-  const escaped = Buffer.from(joined.slice(prefix.length)).toString("latin1");
-  return decodeCharset(
-    decodeQuotedPrintable(escaped.replaceAll("=", "=3D").replace(/%(?=[\da-f]{2})/gi, "=")),
-    charset,
-  );
+/** Raw bytes in a header name no charset. mailsplit's own getters take them for Latin-1, and lose € and curly quotes. */
+function fieldValue(line: string): string {
+  const bytes = Buffer.from(line.slice(line.indexOf(":") + 1).replace(/[\r\n]/g, ""), "latin1");
+  return decode(bytes, isUtf8(bytes) ? "utf-8" : "windows-1252").trim();
 }
 
 /** Some mailers leave out the angle brackets, so a header that is a single word counts too. */
@@ -108,13 +39,13 @@ export function messageIds(value: string): string[] {
 }
 
 /** The two ends of a long header: the first reference names the thread, and the last the parent. */
-function idsAtEnds(value: Bytes): string[] {
-  const ends = value.length > LIMITS.header ? [value, value.slice(-LIMITS.header)] : [value];
-  return ends.flatMap((end) => messageIds(headerText(end)));
+function idsAtEnds(value: string): string[] {
+  const ends = value.length > LIMITS.header ? [value.slice(0, LIMITS.header), value.slice(-LIMITS.header)] : [value];
+  return ends.flatMap(messageIds);
 }
 
 export function referencesOf(headers: Headers): { references: string[]; truncated: boolean } {
-  const values = [headers.raw("references")[0] ?? "", headers.raw("in-reply-to")[0] ?? ""];
+  const values = [headers.all("references")[0] ?? "", headers.all("in-reply-to")[0] ?? ""];
   const references = [...new Set(values.flatMap(idsAtEnds))];
   const surplus = references.splice(1, Math.max(0, references.length - LIMITS.references));
   return { references, truncated: surplus.length > 0 };

@@ -5,6 +5,8 @@ export const LIMITS = {
   html: 5_000_000,
   /** Over all parts too. Each costs far more memory than its three characters. */
   htmlTags: 200_000,
+  /** One style sheet or style attribute. */
+  css: 500_000,
   subject: 1000,
   name: 200,
   /** RFC 5321 §4.5.3.1.3. */

@@ -1,8 +1,8 @@
+import libmime from "libmime";
 import { fitsIn, shorten, storable } from "../base/text.js";
 import { attachedParts, isBodyText, readAttachment } from "./attachments.js";
-import { classify } from "./automated.js";
+import { classify } from "./automated/classify.js";
 import { paragraphs, readBody } from "./body.js";
-import { decodeWords } from "./encodings.js";
 import { dateOf, type Headers, messageIds, referencesOf } from "./headers.js";
 import { LIMITS } from "./limits.js";
 import { linksOf } from "./links.js";
@@ -16,10 +16,10 @@ import { visibleLine } from "./visible.js";
 export async function parseMail(raw: Uint8Array, envelopeFrom: string): Promise<ParsedMail> {
   let mail = unreadableMail("Its MIME structure could not be read.");
   try {
-    const { root, truncated, unreadable } = readStructure(raw);
+    const { root, truncated, unreadable } = await readStructure(raw);
     mail = { ...mail, ...readHeading(root.headers) };
     if (unreadable) return { ...mail, unreadable };
-    return withContent({ ...mail, truncated: mail.truncated || truncated }, root, envelopeFrom);
+    return withContent({ ...mail, truncated: mail.truncated || truncated }, root, raw.length, envelopeFrom);
   } catch {
     return mail;
   }
@@ -36,7 +36,7 @@ function readHeading(headers: Headers): Partial<ParsedMail> {
     to: to.list,
     cc: cc.list,
     replyTo: replyTo.list,
-    subject: visibleLine(decodeWords(headers.get("subject")), LIMITS.subject),
+    subject: visibleLine(libmime.decodeWords(headers.get("subject")), LIMITS.subject),
     date: dateOf(headers),
     messageId: messageIds(headers.get("message-id"))[0] ?? null,
     references: thread.references,
@@ -44,8 +44,8 @@ function readHeading(headers: Headers): Partial<ParsedMail> {
   };
 }
 
-function withContent(mail: ParsedMail, root: Part, envelopeFrom: string): ParsedMail {
-  const body = readBody(root);
+function withContent(mail: ParsedMail, root: Part, size: number, envelopeFrom: string): ParsedMail {
+  const body = readBody(root, size);
   const whole = paragraphs([body.text, body.forwarded]);
   const text = shorten(whole, LIMITS.text);
   const fits = fitsIn(whole, LIMITS.text);
@@ -109,15 +109,20 @@ export function unreadableMail(reason: string): ParsedMail {
   };
 }
 
+async function readableRoot(raw: Uint8Array): Promise<Part | null> {
+  const structure = await readStructure(raw).catch(() => null);
+  return structure && !structure.unreadable ? structure.root : null;
+}
+
 /** In the order of `ParsedMail.attachments`. */
 export async function extractAttachments(raw: Uint8Array): Promise<(AttachmentInfo & { content: Uint8Array })[]> {
-  const { root, unreadable } = readStructure(raw);
-  return unreadable ? [] : attachedParts(root).slice(0, LIMITS.attachments).map(readAttachment);
+  const root = await readableRoot(raw);
+  return root ? attachedParts(root).slice(0, LIMITS.attachments).map(readAttachment) : [];
 }
 
 /** The HTML as it was sent, with its hidden text and scripts: not safe to show, and not for a model. */
 export async function extractHtml(raw: Uint8Array): Promise<string | null> {
-  const { root, unreadable } = readStructure(raw);
-  const parts = unreadable ? [] : htmlParts(root);
+  const root = await readableRoot(raw);
+  const parts = root ? htmlParts(root) : [];
   return parts.length > 0 ? storable(parts.map(textOf).join("\n")) : null;
 }

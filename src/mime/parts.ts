@@ -1,16 +1,23 @@
-import { type Bytes, decodeCharset, decodeTransfer, decodeWords } from "./encodings.js";
-import { Headers, parameter } from "./headers.js";
+import { finished } from "node:stream/promises";
+import { Splitter, type SplitterChunk } from "@zone-eu/mailsplit";
+import { decode } from "libmime/lib/charset.js";
+import { codeOf } from "../base/errors.js";
+import { Headers } from "./headers.js";
 import { LIMITS } from "./limits.js";
 import { visibleLine } from "./visible.js";
 
-/** A MIME entity (RFC 2045 §2.4). Its body stays encoded until somebody needs it. */
+/** A MIME entity (RFC 2045 §2.4). */
 export interface Part {
+  node: Node;
   headers: Headers;
   type: string;
-  body: Bytes;
+  /** Without its transfer encoding. Empty in a multipart. */
+  content: Buffer;
   /** The parts of a multipart, or the one message in a `message/rfc822` that is shown inline. */
   children: Part[];
 }
+
+type Node = Extract<SplitterChunk, { type: "node" }>;
 
 export interface Structure {
   root: Part;
@@ -20,69 +27,84 @@ export interface Structure {
 
 const STARTS_WITH_HEADER = /^(?:[!-9;-~]{1,200}[ \t]{0,20}:|>?From )/;
 
-/** Not postal-mime: it gives no tree of parts, and folds HTML into its text with the hidden text included. */
-export function readStructure(raw: Uint8Array): Structure {
-  const source = Buffer.from(raw.buffer, raw.byteOffset, raw.byteLength)
-    .toString("latin1")
-    .replace(/^\xEF\xBB\xBF/, "");
-  const structure: Structure = { root: readPart(source, "text/plain"), truncated: false, unreadable: null };
-  if (!STARTS_WITH_HEADER.test(source)) return { ...structure, unreadable: "It does not start with mail headers." };
-  let partsLeft: number = LIMITS.parts;
+/** Rejects if not even the message's own headers can be read. */
+export async function readStructure(raw: Uint8Array): Promise<Structure> {
+  const source = Buffer.from(raw.buffer, raw.byteOffset, raw.byteLength);
+  let truncated = false;
+  let unreadable = STARTS_WITH_HEADER.test(source.toString("latin1", 0, 256))
+    ? null
+    : "It does not start with mail headers.";
+  let partsLeft = LIMITS.parts + 1;
+  // A carried message is also an attachment, so its bytes are split once more at each level.
+  let bytesLeft = 3 * source.length + 2 ** 20;
 
-  function descend(part: Part, depth: number): void {
-    const multipart = part.type.startsWith("multipart/");
-    if (!multipart && (!isMessage(part) || isAttached(part))) return;
-    if (depth >= LIMITS.nesting) {
-      structure.unreadable = `Its parts are nested more than ${LIMITS.nesting} deep.`;
-      return;
+  async function readMessage(bytes: Buffer, depth: number): Promise<Part[]> {
+    bytesLeft -= bytes.length;
+    if (partsLeft <= 0 || bytesLeft < 0) {
+      truncated = true;
+      return [];
     }
-    const sources = multipart ? splitMultipart(part, partsLeft + 1) : [contentOf(part).toString("latin1")];
-    if (sources.length === 0) part.type = "text/plain";
-    if (sources.length > partsLeft) structure.truncated = true;
-    const defaultType = part.type === "multipart/digest" ? "message/rfc822" : "text/plain";
-    part.children = sources.slice(0, partsLeft).map((child) => readPart(child, defaultType));
-    partsLeft -= part.children.length;
-    for (const child of part.children) descend(child, depth + 1);
+    const { bodies, cut } = await split(bytes, partsLeft);
+    truncated ||= cut;
+    partsLeft -= bodies.size;
+    const childrenOf = (parent: Node | false) => [...bodies.keys()].filter((node) => node.parentNode === parent);
+
+    async function readChildren(parent: Node | false, level: number): Promise<Part[]> {
+      if (level > LIMITS.nesting) {
+        unreadable = `Its parts are nested more than ${LIMITS.nesting} deep.`;
+        return [];
+      }
+      const parts: Part[] = [];
+      for (const node of childrenOf(parent)) {
+        const children = node.multipart ? await readChildren(node, level + 1) : [];
+        const part = await partOf(node, children.length > 0 ? [] : (bodies.get(node) ?? []), children);
+        if (isMessage(part) && !isAttached(part)) part.children = await readMessage(part.content, level + 1);
+        parts.push(part);
+      }
+      return parts;
+    }
+    return readChildren(false, depth);
   }
 
-  descend(structure.root, 0);
-  return structure;
+  const [root] = await readMessage(source, 0);
+  if (!root) throw new Error("The message has no header block within our limits.");
+  return { root, truncated, unreadable };
 }
 
-function readPart(source: Bytes, defaultType: string): Part {
-  const gap = (STARTS_WITH_HEADER.test(source) ? /\n\r?\n|$/ : /^(?:\r?\n)?/).exec(source);
-  const end = gap?.index ?? 0;
-  const headers = new Headers(source.slice(0, end));
-  const type = /^[\w.+-]{1,127}\/[\w.+-]{1,127}/.exec(headers.get("content-type"))?.[0].toLowerCase() ?? defaultType;
-  return { headers, type, body: source.slice(end + (gap?.[0].length ?? 0)), children: [] };
-}
-
-function splitMultipart({ headers, body }: Part, most: number): Bytes[] {
-  const declared = splitAt(body, parameter(headers.get("content-type"), "boundary"), most);
-  if (declared.length > 0) return declared;
-  // Gateways rewrite the one and not the other, so the body may show a boundary that the header does not.
-  return splitAt(body, /(?:^|\n)--(\S{1,200})\r?\ncontent-/i.exec(body)?.[1] ?? "", most);
-}
-
-const DELIMITER_END = /(--)?[ \t]*(?:\r?\n|\r?$)/y;
-
-/** RFC 2046 §5.1.1. A part whose boundary never comes runs to the end. */
-function splitAt(body: Bytes, boundary: string, most: number): Bytes[] {
-  if (boundary === "") return [];
-  const dashes = `--${boundary}`;
-  const nextLine = (from: number) => body.indexOf(`\n${dashes}`, from) + 1 || -1;
-  const parts: Bytes[] = [];
-  let start = -1;
-  for (let at = body.startsWith(dashes) ? 0 : nextLine(0); at >= 0; at = nextLine(at)) {
-    DELIMITER_END.lastIndex = at + dashes.length;
-    const end = DELIMITER_END.exec(body);
-    if (!end) continue;
-    if (start >= 0) parts.push(body.slice(start, at - (body[at - 2] === "\r" ? 2 : 1)));
-    if (end[1] || parts.length >= most) return parts;
-    start = DELIMITER_END.lastIndex;
+/** The nodes of one message in order, each with its bytes. `cut` if it has too many, or too long a header block. */
+async function split(message: Buffer, maxChildNodes: number): Promise<{ bodies: Map<Node, Buffer[]>; cut: boolean }> {
+  const bodies = new Map<Node, Buffer[]>();
+  const splitter = new Splitter({ ignoreEmbedded: true, maxChildNodes }).on("data", (chunk) => {
+    if (chunk.type === "node") bodies.set(chunk, []);
+    else bodies.get(chunk.node)?.push(chunk.value);
+  });
+  try {
+    await finished(splitter.end(message));
+    return { bodies, cut: false };
+  } catch (error) {
+    if (codeOf(error) !== "EMAXLEN") throw error;
+    return { bodies, cut: true };
   }
-  if (start >= 0) parts.push(body.slice(start));
-  return parts;
+}
+
+async function partOf(node: Node, body: Buffer[], children: Part[]): Promise<Part> {
+  const headers = headersOf(node);
+  let type = /^[\w.+-]{1,127}\/[\w.+-]{1,127}/.exec(node.contentType || "")?.[0] ?? "text/plain";
+  if (node.multipart && children.length === 0) type = "text/plain";
+  // RFC 2046 §5.1.5.
+  if (node.parentNode && node.parentNode.multipart === "digest" && !headers.has("content-type"))
+    type = "message/rfc822";
+  const decoder = node.getDecoder();
+  decoder.end(Buffer.concat(body));
+  return { node, headers, type, content: Buffer.concat(await decoder.toArray()), children };
+}
+
+function headersOf({ headers }: Node): Headers {
+  if (!headers) return new Headers([]);
+  const lines = headers.getList();
+  // mailsplit takes a first line of `From : a@b` for an mbox separator, which would hide one of two authors.
+  const first = headers.mbox || "";
+  return new Headers(/^From\s*:/i.test(first) ? [{ key: "from", line: first }, ...lines] : lines);
 }
 
 export function isMessage(part: Part): boolean {
@@ -90,7 +112,7 @@ export function isMessage(part: Part): boolean {
 }
 
 export function isAttached(part: Part): boolean {
-  return /^attachment/i.test(part.headers.get("content-disposition"));
+  return /^attachment/.test(part.node.disposition || "");
 }
 
 /** The parts that hold content, in order. A message inside this one counts as a single part. */
@@ -98,22 +120,12 @@ export function leavesOf(part: Part): Part[] {
   return part.type.startsWith("multipart/") ? part.children.flatMap(leavesOf) : [part];
 }
 
-export function contentOf(part: Part): Buffer {
-  return decodeTransfer(part.body, part.headers.get("content-transfer-encoding"));
+export function textOf({ content, node }: Part): string {
+  return decode(content, node.charset || "utf-8");
 }
 
-export function textOf(part: Part): string {
-  const content = contentOf(part);
-  let charset = parameter(part.headers.get("content-type"), "charset");
-  if (!charset && part.type === "text/html")
-    charset = /charset=["']?([\w-]+)/i.exec(content.toString("latin1", 0, 1024))?.[1] ?? "";
-  return decodeCharset(content, charset);
-}
-
-export function filenameOf({ headers }: Part): string {
-  const name =
-    parameter(headers.get("content-disposition"), "filename") || parameter(headers.get("content-type"), "name");
+export function filenameOf({ node }: Part): string {
   // RFC 2183 §2.3: whoever saves the file must not be led into another folder.
-  const base = decodeWords(name).split(/[/\\]/).at(-1) ?? "";
+  const base = (node.filename || "").split(/[/\\]/).at(-1) ?? "";
   return visibleLine(base, LIMITS.filename).replace(/^\.+$/, "");
 }

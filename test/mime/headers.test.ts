@@ -6,6 +6,8 @@ import { message, parse } from "./mail.js";
 test.each([
   ['"boss@allowed.test" <x@other.test>', ["x@other.test"]],
   ["boss@allowed.test <x@other.test>", ["x@other.test"]],
+  ['"boss@allowed.test"', [""]],
+  ["boss@allowed.test <>", [""]],
   ['"<boss@allowed.test>"', [""]],
   ["=?utf-8?q?boss=40allowed.test?=", [""]],
   ["=?utf-8?q?boss@allowed.test?=", [""]],
@@ -25,6 +27,10 @@ test.each([
 test("a From too long to read is not a single author", async () => {
   const mail = await parse(message({ From: `a@one.test${" ".repeat(LIMITS.header)}, b@one.test` }));
   expect(mail.authors).toHaveLength(2);
+});
+
+test("a first line of `From :` is an author too", async () => {
+  expect((await parse(`From : b@one.test\r\n${message({})}`)).authors).toHaveLength(2);
 });
 
 test("raw 8-bit bytes in a header are readable", async () => {

@@ -13,6 +13,11 @@ test.each([
     "DISPLAY: /**/ n\\6f ne",
     "display:none!important;display:block",
     "display:none;display:nonsense",
+    "display:none;*display:block",
+    "display:none;a:b display:block",
+    "display:none;display a:block",
+    "nonsense;display:none",
+    "color:oklch(1 0 0)",
     "visibility:hidden",
     "opacity:0",
     "font-size:0",
@@ -33,6 +38,7 @@ test.each([
   "<div hidden><table><tr><td></div>secret</td></tr></table></div>",
   '<p class="a b">secret</p><style>.b{display:none}</style>',
   "<style>#a > p:first-child{opacity:0} p{opacity:1}</style><div id=a><p>secret</p></div>",
+  "<style><!-- i{oops} /* } */ .b{display:none --></style><p class=b>secret</p>",
   "<style>@media screen{[data-x]{display:none}}</style><p data-x>secret</p>",
 ])("hidden: %s", async (html) => {
   expect((await parseHtml(`${html}<p>Seen</p>`)).text).toBe("Seen");
@@ -43,6 +49,7 @@ test.each([
   '<div style="visibility:hidden"><p style="visibility:visible">Seen</p></div>',
   '<table><tr><td bgcolor="#123456"><a style="color:white">Seen</a>',
   '<p style="color:white;background:url(a.png)">Seen</p>',
+  '<p style="color:hsl(1srgb-">Seen</p>',
   '<p style="height:0">Seen</p>',
   "<style>@media (max-width:400px){p{display:none}} p:hover{opacity:0} p::after{display:none}</style><p>Seen</p>",
   '<style>p{display:none}</style><p style="display:block">Seen</p>',
@@ -57,7 +64,7 @@ test("layout becomes plain lines", async () => {
   const { text } = await parseHtml(
     `<h1>Big  news</h1><p>${long}<br>A &amp; B<ol><li>One<li>Two</ol><pre> a\n  b</pre>`,
   );
-  expect(text).toBe(`Big news\n\n${long}\nA & B\n\n1. One\n2. Two\n\n a\n  b`);
+  expect(text).toBe(`Big news\n\n${long}\nA & B\n\n 1. One\n 2. Two\n\n a\n  b`);
 });
 
 test.each([

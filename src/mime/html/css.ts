@@ -1,6 +1,8 @@
 import { compile, type Options } from "css-select";
-import type { Element } from "./html-tree.js";
-import { LIMITS } from "./limits.js";
+import { type AtRule, type ChildNode, Input } from "postcss";
+import SafeParser from "postcss-safe-parser/lib/safe-parser.js";
+import { LIMITS } from "../limits.js";
+import type { Element } from "./tree.js";
 
 export interface Declaration {
   property: string;
@@ -37,10 +39,20 @@ const MOST_DESCENTS = 3000;
 const LONGEST_SELECTOR = 500;
 const AFFECTS_VISIBILITY =
   /^(?:--|(?:display|visibility|content-visibility|opacity|filter|font|font-size|color|-webkit-text-fill-color|background(?:-color|-image)?|(?:m(?:ax|in)-)?(?:width|height)|overflow(?:-[xy])?|position|left|right|top|bottom|margin(?:-left|-top)?|text-indent|clip|clip-path|transform|scale|white-space)$)/;
-const COMMENT_OR_STRING = /\/\*[\s\S]*?(?:\*\/|$)|"[^"\n]*"|'[^'\n]*'/g;
+const COMMENT = /\/\*[\s\S]*?(?:\*\/|$)/g;
 
-function withoutComments(css: string): string {
-  return css.replace(COMMENT_OR_STRING, (found) => (found[0] === "/" ? "" : found.replace(/[{};]/g, " ")));
+/** Guessing at missed semicolons would apply declarations that browsers drop, and takes 2.5 s on 64 KiB of `b:c `. */
+class CssParser extends SafeParser {
+  override checkMissedSemicolon(): void {}
+  override precheckMissedSemicolon(): void {}
+}
+
+function parseCss(css: string): ChildNode[] {
+  if (css.length > LIMITS.css) throw new TooMuchStyle();
+  // With maps on, postcss would read the file that a `sourceMappingURL` comment names.
+  const parser = new CssParser(new Input(css, { map: false }));
+  parser.parse();
+  return parser.root.nodes;
 }
 
 function unescaped(css: string): string {
@@ -49,21 +61,18 @@ function unescaped(css: string): string {
   );
 }
 
-function parseDeclarations(block: string): Declaration[] {
+function declarationsIn(nodes: ChildNode[]): Declaration[] {
   const declarations: Declaration[] = [];
-  for (const text of block.split(";")) {
-    const colon = text.indexOf(":");
-    const property = unescaped(text.slice(0, Math.max(colon, 0)))
-      .trim()
-      .toLowerCase();
+  for (const node of nodes) {
+    if (node.type !== "decl") continue;
+    // postcss sets aside what stands around a name, as in `*display`. To a browser it is part of the name.
+    const written = `${node.raws.before?.split(";").at(-1) ?? ""}${node.prop}${node.raws.between}`;
+    const property = unescaped(written.replace(COMMENT, "").replace(":", "")).trim().toLowerCase();
     if (!AFFECTS_VISIBILITY.test(property)) continue;
-    const [value = "", flag] = unescaped(text.slice(colon + 1))
-      .toLowerCase()
-      .split("!");
-    const short = value.replace(/\s+/g, " ").trim().slice(0, 200);
+    const short = unescaped(node.value.replace(COMMENT, "")).toLowerCase().replace(/\s+/g, " ").trim().slice(0, 200);
     // Browsers drop what they do not understand, so nonsense must not undo an earlier `display: none`.
     if (short === "" || (property === "display" && !DISPLAY.test(short))) continue;
-    declarations.push({ property, value: short, important: flag?.trim() === "important" });
+    declarations.push({ property, value: short, important: Boolean(node.important) });
   }
   return declarations;
 }
@@ -82,7 +91,8 @@ export class StyleSheet {
   constructor(sheets: Element[], allowance: StyleAllowance) {
     this.#allowance = allowance;
     for (const { attributes, children } of sheets) {
-      if (ALWAYS.test(attributes.get("media")?.trim() ?? "")) this.#read(children.join(""));
+      if (ALWAYS.test(attributes.get("media")?.trim() ?? ""))
+        this.#read(parseCss(children.join("").replace(/<!--|-->/g, " ")), 0);
     }
   }
 
@@ -90,7 +100,7 @@ export class StyleSheet {
   declarationsFor(element: Element): Declaration[] {
     const inline = element.attributes.get("style");
     if (!inline && this.#count === 0) return [];
-    const own = inline ? parseDeclarations(withoutComments(inline)) : [];
+    const own = inline ? declarationsIn(parseCss(inline)) : [];
     const all = this.#count === 0 ? own : [...this.#matching(element).flatMap((rule) => rule.declarations), ...own];
     return all.sort((a, b) => Number(a.important) - Number(b.important));
   }
@@ -111,31 +121,17 @@ export class StyleSheet {
     return matching.sort((a, b) => a.specificity - b.specificity || a.position - b.position);
   }
 
-  #read(source: string): void {
-    const css = withoutComments(source).replace(/<!--|-->/g, " ");
-    let start = 0;
-    let depth = 0;
-    let prelude = "";
-    for (const { 0: mark, index } of `${css}}`.matchAll(/[{};]/g)) {
-      if (depth === 0) {
-        prelude = css.slice(start, index).trim();
-        start = index + 1;
-        // The rules inside a condition that always holds are read as if it were not there.
-        const transparent =
-          /^@(?:layer|supports(?! not))/i.test(prelude) ||
-          (/^@media\b/i.test(prelude) && ALWAYS.test(prelude.slice(6).trim()));
-        if (mark === "{" && !transparent) depth = 1;
-      } else if (mark === "{") depth++;
-      else if (mark === "}" && --depth === 0) {
-        if (!prelude.startsWith("@")) this.#add(prelude, parseDeclarations(css.slice(start, index)));
-        start = index + 1;
-      }
+  #read(nodes: ChildNode[], depth: number): void {
+    if (depth > LIMITS.nesting) throw new TooMuchStyle();
+    for (const node of nodes) {
+      if (node.type === "rule") this.#add(node.selectors, declarationsIn(node.nodes));
+      else if (node.type === "atrule" && alwaysHolds(node)) this.#read(node.nodes ?? [], depth + 1);
     }
   }
 
-  #add(selectors: string, declarations: Declaration[]): void {
+  #add(selectors: string[], declarations: Declaration[]): void {
     if (declarations.length === 0) return;
-    for (const selector of new Set(splitSelectors(selectors))) {
+    for (const selector of new Set(selectors.map((each) => each.replace(COMMENT, "")))) {
       if (selector === "" || selector.length > LONGEST_SELECTOR || selector.includes("::")) continue;
       const subject = /[\\(]/.test(selector)
         ? ""
@@ -193,18 +189,6 @@ export class StyleSheet {
 
 const ALWAYS = /^(?:(?:only )?(?:all|screen))?$/i;
 
-/** Splits at commas, but not at those in `:is(a, b)`. */
-function splitSelectors(list: string): string[] {
-  const selectors: string[] = [];
-  let start = 0;
-  let depth = 0;
-  for (let at = 0; at <= list.length; at++) {
-    if (list[at] === "(" || list[at] === "[") depth++;
-    else if (list[at] === ")" || list[at] === "]") depth--;
-    else if (at === list.length || (list[at] === "," && depth === 0)) {
-      selectors.push(list.slice(start, at).trim());
-      start = at + 1;
-    }
-  }
-  return selectors;
+function alwaysHolds({ name, params }: AtRule): boolean {
+  return /^media$/i.test(name) ? ALWAYS.test(params) : /^(?:layer|supports(?! not))/i.test(`${name} ${params}`);
 }

@@ -30,8 +30,8 @@ const ENDS_PARAGRAPH = names("blockquote div dl h1 h2 h3 h4 h5 h6 hr ol p pre se
 const SCOPES = names("table template");
 
 /**
- * A tree in time linear in the source, however deep it is. htmlparser2's own parser and parse5 both search their
- * stack of open elements for each tag.
+ * Our own tree over htmlparser2's tokenizer. Its `parseDocument` is quadratic in depth (1.7 s for 100,000 `<b>`), and
+ * lets a stray end tag in a table close a hidden element around it, which shows text that a browser hides.
  */
 export function parseHtml(html: string): HtmlTree {
   const root = element("html");

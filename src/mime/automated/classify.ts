@@ -1,7 +1,7 @@
-import { type HeaderName, parameter } from "./headers.js";
-import type { ParsedMail } from "./parsed-mail.js";
-import { leavesOf, type Part } from "./parts.js";
-import { FORWARD_SUBJECT, REPLY_SUBJECT } from "./reply.js";
+import libmime from "libmime";
+import type { ParsedMail } from "../parsed-mail.js";
+import { leavesOf, type Part } from "../parts.js";
+import { FORWARD_SUBJECT, REPLY_SUBJECT } from "../reply.js";
 import { addressesIn, type Notice, readNotice, readReport, SMTP_REFUSAL } from "./report.js";
 
 type Heading = Pick<ParsedMail, "authors" | "to" | "subject">;
@@ -17,8 +17,8 @@ const FAILURE_WORDS =
 const ABOUT_MAIL = /\b(?:your|the|this) (?:e-?)?(?:mail|message)\b|\brecipients?\b|\bmailbox\b|メール/i;
 const AWAY_SUBJECT =
   /^(?:auto(?:matic|mated)?[- _]?(?:reply|response|respond)|out of (?:the )?office(?: auto ?reply| reply)?|automatische antwort|abwesenheitsnotiz|réponse automatique|respuesta automática|resposta automática|risposta automatica|automatisch antwoord|autosvar|automatiskt svar|автоответ|автоматический ответ|自動応答|自動返信|自动回复|自動回覆) ?[:：]/i;
-const AWAY_HEADERS: HeaderName[] = ["x-autoreply", "x-autorespond", "x-autoresponder"];
-const LIST_HEADERS: HeaderName[] = [
+const AWAY_HEADERS = ["x-autoreply", "x-autorespond", "x-autoresponder"];
+const LIST_HEADERS = [
   "list-id",
   "list-unsubscribe",
   "list-post",
@@ -64,7 +64,8 @@ export function classify(
 
 /** RFC 6522 §3. */
 function reportType({ type, headers }: Part): string {
-  return type === "multipart/report" ? parameter(headers.get("content-type"), "report-type").toLowerCase() : "";
+  if (type !== "multipart/report") return "";
+  return libmime.parseHeaderValue(headers.get("content-type")).params["report-type"]?.toLowerCase() ?? "";
 }
 
 /** Bounces get held, so words alone never make one: the less the sender looks like a mail server, the more it takes. */

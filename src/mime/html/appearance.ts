@@ -1,6 +1,6 @@
 import { amount, blendsIn, type Colour, paintedOver, parseColour } from "./colours.js";
 import type { Declaration } from "./css.js";
-import { type Element, names } from "./html-tree.js";
+import { type Element, names } from "./tree.js";
 
 /** As much of an element's computed style as decides whether its text can be seen. */
 export interface Appearance {

@@ -1,9 +1,9 @@
-import { type Headers, messageIds } from "./headers.js";
-import { LIMITS } from "./limits.js";
-import { normalAddress } from "./mailboxes.js";
-import type { Bounce, Report } from "./parsed-mail.js";
-import { isMessage, leavesOf, type Part, textOf } from "./parts.js";
-import { visible, visibleLine } from "./visible.js";
+import { type Headers, messageIds } from "../headers.js";
+import { LIMITS } from "../limits.js";
+import { mailboxAddress } from "../mailboxes.js";
+import type { Bounce, Report } from "../parsed-mail.js";
+import { isMessage, leavesOf, type Part, textOf } from "../parts.js";
+import { visible, visibleLine } from "../visible.js";
 
 /** A message taken apart as a delivery report, before we know that it is one. */
 export interface Notice {
@@ -112,7 +112,7 @@ function addressInField(field = ""): string {
     .replace(/^[\w-]{1,30} ?;/, "")
     .trim();
   if (/^[|/]/.test(value)) return "";
-  return normalAddress(value.replace(/^<?(?:@[^:]*:)?|>$/g, "")) || normalAddress(value.match(ADDRESS)?.[0] ?? "");
+  return mailboxAddress(value.replace(/^<?(?:@[^:]*:)?|>$/g, "")) || mailboxAddress(value.match(ADDRESS)?.[0] ?? "");
 }
 
 function wordsAbout(recipient: string, { words }: Notice): string {
@@ -134,7 +134,7 @@ function namedRecipients({ words, returned }: Notice, headers: Headers, ownAddre
   const mentions: { address: string; at: number; listed: boolean }[] = [];
   const seen = new Map<string, (typeof mentions)[number]>();
   for (const { 0: found, index } of words.matchAll(ADDRESS)) {
-    const address = normalAddress(found);
+    const address = mailboxAddress(found);
     const before =
       words
         .slice(Math.max(0, index - 40), index)
@@ -169,7 +169,7 @@ function namedRecipients({ words, returned }: Notice, headers: Headers, ownAddre
 export function addressesIn(text: string): string[] {
   return [...new Set(text.match(ADDRESS))]
     .slice(0, LIMITS.bounces + 1)
-    .map(normalAddress)
+    .map(mailboxAddress)
     .filter(Boolean);
 }
 
