@@ -23,6 +23,9 @@ export interface AccountRow {
   created_at: number;
 }
 
+/** What a server makes on an empty store. */
+export const FIRST_ACCOUNT = "main";
+
 /** One DNS label, because it becomes part of the account's mail addresses. */
 const SLUG = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { allAccounts, createAccount, issueOwnerKey, setPlan } from "../accounts/accounts.js";
+import { allAccounts, createAccount, FIRST_ACCOUNT, issueOwnerKey, setPlan } from "../accounts/accounts.js";
 import { setDomain } from "../addresses/addresses.js";
 import { messageOf, SetupError } from "../base/errors.js";
 import { isoTime } from "../base/time.js";
@@ -12,8 +12,6 @@ import { checkDnsRecords, type RecordCheck } from "../mail/dns-records.js";
 import { DataFolder } from "../store/data-folder.js";
 import { sql } from "../store/sql.js";
 import { SqliteStore } from "../store/sqlite/sqlite-store.js";
-
-const FIRST_ACCOUNT = "main";
 
 export interface NewAccount {
   slug: string;

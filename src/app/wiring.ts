@@ -3,7 +3,7 @@ import type { JobKind } from "../dispatch/job.js";
 import { deliverNotice, lateNotice } from "../handoffs/notices.js";
 import { rawSweep } from "../mail/raw-store.js";
 import { fanOut } from "../subscriptions/backlog.js";
-import { subscriptionEvent } from "../subscriptions/event-job.js";
+import { stragglingEvent, subscriptionEvent } from "../subscriptions/event-job.js";
 import { subscriptionProbe } from "../subscriptions/pausing.js";
 import { endSubscriptionsOfKey, wakeSubscriptionsOfKey } from "../subscriptions/subscriptions.js";
 import { wakeBatch } from "../wake/batch-job.js";
@@ -27,4 +27,12 @@ export const reactions: Reactions = {
   },
 };
 
-export const jobKinds: JobKind[] = [wakeBatch, catchUp, lateNotice, rawSweep, subscriptionEvent, subscriptionProbe];
+export const jobKinds: JobKind[] = [
+  wakeBatch,
+  catchUp,
+  lateNotice,
+  rawSweep,
+  subscriptionEvent,
+  stragglingEvent,
+  subscriptionProbe,
+];

@@ -9,6 +9,7 @@ const TOKEN = new RegExp(
   String.raw`([[${UNSPACED}]&&[\p{L}\p{M}]]{1,1000})|([[\p{L}\p{N}\p{M}]--[${UNSPACED}]]{1,1000})([+#%]{0,3})|[^\s\p{C}]`,
   "gv",
 );
+const PLAIN_WORD = /^[a-z0-9]{1,64}$/;
 /** Punctuation that people search for. The rest only surrounds words. */
 const MEANINGFUL = /[^\p{P}]|[%#@&]/u;
 
@@ -31,7 +32,9 @@ function splitTerms(text: string): Set<string> {
     .normalize("NFC")
     .toLowerCase();
   const terms = new Set<string>();
-  for (const [token, unspaced, word, suffix] of folded.matchAll(TOKEN)) {
+  // Most words repeat, and most are plain. Only the rest need the slow pattern.
+  const rest = [...new Set(folded.split(/\s+/))].filter((chunk) => !(PLAIN_WORD.test(chunk) && terms.add(chunk)));
+  for (const [token, unspaced, word, suffix] of rest.join(" ").matchAll(TOKEN)) {
     if (unspaced) {
       // These scripts mark no word boundaries. Characters and their pairs stand in for words.
       let previous = "";
@@ -53,5 +56,6 @@ function splitTerms(text: string): Set<string> {
 
 /** FTS5 splits at ASCII symbols, so they are kept as their full-width twins, which folding has freed. */
 function encode(term: string): string {
+  if (PLAIN_WORD.test(term)) return term;
   return term.replace(/[!-/:-@[-`{-~]/g, (symbol) => String.fromCharCode(symbol.charCodeAt(0) + 0xfee0));
 }

@@ -16,10 +16,14 @@ export async function deliverNotice(
 ): Promise<void> {
   const { db, now } = context;
   const accountId = owner.account_id;
-  await db.lock("lane", owner.id);
-  const last = await db.find<{ sent_at: number; closed_at: number | null }>(sql`
+  const lastOne = sql`
     SELECT notices.sent_at, items.closed_at FROM notices JOIN items ON items.seq = notices.item_seq
-    WHERE notices.account_id = ${accountId} AND notices.cause = ${notice.cause}`);
+    WHERE notices.account_id = ${accountId} AND notices.cause = ${notice.cause}`;
+  const findLast = () => db.find<{ sent_at: number; closed_at: number | null }>(lastOne);
+  // First without the lock, so that a flood of one cause does not queue for the owner's lane.
+  if ((await findLast())?.closed_at === null) return;
+  await db.lock("lane", owner.id);
+  const last = await findLast();
   if (last?.closed_at === null) return;
   if (last && now < last.sent_at + quietMs) {
     const id = `notice:${accountId}:${notice.cause}`;

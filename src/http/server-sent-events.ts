@@ -31,11 +31,12 @@ export async function sendEventStream(
 
   try {
     for (; !page.done; page = await pages.next()) {
-      const text = page.value.entries
-        .map(({ cursor, event }) => `id: ${cursor}\ndata: ${JSON.stringify(event)}\n\n`)
-        .join("");
+      const { entries, cursor } = page.value;
+      const events = entries.map((entry) => `id: ${entry.cursor}\ndata: ${JSON.stringify(entry.event)}\n\n`).join("");
+      // An id without data moves the client's cursor, so that it loses nothing if it drops before its first event.
+      const text = events || `id: ${cursor}\n\n`;
       // A slow reader holds up its own stream, and not our memory.
-      if (text && !response.write(text)) await once(response, "drain", { signal });
+      if (!response.write(text)) await once(response, "drain", { signal });
     }
   } catch (error) {
     if (!signal.aborted) {

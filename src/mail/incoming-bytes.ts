@@ -3,30 +3,36 @@ import { Refusal } from "../base/errors.js";
 
 /** All mail that is arriving at one node, together. */
 const MOST_IN_MEMORY = 320 * 2 ** 20;
+const MOST_FROM_ONE_SENDER = 64 * 2 ** 20;
 /** Ordinary mail gets through however full large mail has made that. The limit on connections bounds it. */
 const ALWAYS_ADMITTED = 256 * 1024;
 
 /** Reads messages off the wire, within bounds for each and for all. */
 export class IncomingBytes {
   #inMemory = 0;
+  readonly #bySender = new Map<string, number>();
 
-  /** Reads `stream` to its end even if it refuses the message, so that the refusal can be answered. */
-  async read<T>(stream: AsyncIterable<Buffer>, use: (bytes: Buffer) => Promise<T>): Promise<T> {
+  /** Reads `stream` to its end even if it refuses the message, so that the refusal can be answered. A front server is no one `sender`. */
+  async read<T>(
+    stream: AsyncIterable<Buffer>,
+    sender: string | undefined,
+    use: (bytes: Buffer) => Promise<T>,
+  ): Promise<T> {
     const chunks: Buffer[] = [];
     let size = 0;
     let counted = 0;
     try {
       for await (const chunk of stream) {
-        const fits = size + chunk.length <= ALWAYS_ADMITTED || this.#inMemory + chunk.length <= MOST_IN_MEMORY;
+        const fits = size + chunk.length <= ALWAYS_ADMITTED || this.#hasRoom(sender);
         const isWhole = size === counted;
         size += chunk.length;
         if (isWhole && fits && size <= LARGEST_MAIL_BYTES) {
           chunks.push(chunk);
           counted = size;
-          this.#inMemory += chunk.length;
+          this.#count(sender, chunk.length);
         } else {
           chunks.length = 0;
-          this.#inMemory -= counted;
+          this.#count(sender, -counted);
           counted = 0;
         }
       }
@@ -36,7 +42,19 @@ export class IncomingBytes {
         throw new Refusal(429, "mail_deferred", "The server is busy with other large mail. Try again later.", {}, 60);
       return await use(Buffer.concat(chunks.splice(0)));
     } finally {
-      this.#inMemory -= counted;
+      this.#count(sender, -counted);
     }
+  }
+
+  #hasRoom(sender = ""): boolean {
+    return this.#inMemory < MOST_IN_MEMORY && (this.#bySender.get(sender) ?? 0) < MOST_FROM_ONE_SENDER;
+  }
+
+  #count(sender: string | undefined, bytes: number): void {
+    this.#inMemory += bytes;
+    if (sender === undefined) return;
+    const held = (this.#bySender.get(sender) ?? 0) + bytes;
+    if (held > 0) this.#bySender.set(sender, held);
+    else this.#bySender.delete(sender);
   }
 }

@@ -11,7 +11,7 @@ import { hasRoom, noticeFullQuota, quotaFor } from "./quota.js";
 import { withRaw } from "./raw-store.js";
 import type { Recipient } from "./recipients.js";
 import { hasHeldTooMuch, type Screened, screen } from "./screening.js";
-import { chargeFor, type Message, storeDelivery } from "./store-delivery.js";
+import { chargeFor, type Message, replaceContent, storeDelivery } from "./store-delivery.js";
 
 /** The one way in for mail, whether it came over SMTP or from a forwarder. */
 
@@ -76,7 +76,12 @@ async function land(context: WriteContext, recipient: Recipient, arrival: Arriva
   const earlier = await context.db.find<DeliveryRow>(
     sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE address_id = ${address.id} AND fingerprint = ${arrival.fingerprint}`,
   );
-  if (earlier) return landAgain(context, earlier, arrival, heldCode === null);
+  if (earlier) {
+    // A repeat changes nothing, unless it brings the proof that the held copy lacked: a forgery must not shadow the original.
+    const supersedes = earlier.status === "held" && !heldCode && arrival.proof.proven && !factsOf(earlier).from_proven;
+    if (supersedes) await release(context, await replaceContent(context, earlier, arrival, recipient.email));
+    return { id: earlier.id, status: supersedes ? "delivered" : earlier.status };
+  }
 
   const placement = { direction: "inbound", status: heldCode ? "held" : "delivered" } as const;
   if (heldCode && (await hasHeldTooMuch(context, address))) {
@@ -94,22 +99,6 @@ async function land(context: WriteContext, recipient: Recipient, arrival: Arriva
   });
   await (heldCode ? hold : deliver)(context, { ...address, ...stored, address_id: address.id });
   return { id: stored.id, status: placement.status };
-}
-
-/** A repeat changes nothing, unless it brings the proof that the first copy lacked: a forgery must not shadow the original. */
-async function landAgain(
-  context: WriteContext,
-  earlier: DeliveryRow,
-  { proof }: Arrival,
-  passes: boolean,
-): Promise<Received> {
-  const facts = factsOf(earlier);
-  if (earlier.status !== "held" || !passes || !proof.proven || facts.from_proven)
-    return { id: earlier.id, status: earlier.status };
-  const proven = JSON.stringify({ ...facts, auth: proof.auth, from_proven: true });
-  await context.db.run(sql`UPDATE deliveries SET facts = ${proven} WHERE seq = ${earlier.seq}`);
-  await release(context, earlier);
-  return { id: earlier.id, status: "delivered" };
 }
 
 function deferral(message: string): Refusal {

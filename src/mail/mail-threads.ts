@@ -1,4 +1,4 @@
-import { newId } from "../base/ids.js";
+import { newId, sha256Hex } from "../base/ids.js";
 import type { WriteContext } from "../core/context.js";
 import type { ParsedMail } from "../mime/parsed-mail.js";
 import { among, row, sql } from "../store/sql.js";
@@ -12,17 +12,17 @@ export async function placeInThread(
 ): Promise<string> {
   const known = await context.db.all<{ message_id: string; thread_id: string; arrived: Flag }>(sql`
     SELECT message_id, thread_id, arrived FROM message_ids
-    WHERE address_id = ${addressId} AND message_id ${among([...references, messageId ?? ""])}`);
+    WHERE address_id = ${addressId} AND message_id ${among([...references, messageId ?? ""].map(keyOf))}`);
   const threadOf = new Map(known.map(({ message_id, thread_id }) => [message_id, thread_id]));
-  const parent = references.findLast((reference) => threadOf.has(reference));
+  const parent = references.findLast((reference) => threadOf.has(keyOf(reference)));
   // Its replies may have come first. Another message under the same id is no reason to share a thread.
-  const awaited = known.find(({ message_id, arrived }) => message_id === messageId && !arrived);
-  const threadId = threadOf.get(parent ?? "") ?? awaited?.thread_id ?? newId("mth");
+  const awaited = known.find(({ message_id, arrived }) => message_id === keyOf(messageId ?? "") && !arrived);
+  const threadId = threadOf.get(keyOf(parent ?? "")) ?? awaited?.thread_id ?? newId("mth");
 
   if (messageId) await rememberMessageId(context, addressId, messageId, threadId);
   // The root too, so that replies to a mail that we never saw find each other.
   const [root] = references;
-  if (root && !threadOf.has(root)) await rememberMessageId(context, addressId, root, threadId, false);
+  if (root && !threadOf.has(keyOf(root))) await rememberMessageId(context, addressId, root, threadId, false);
   return threadId;
 }
 
@@ -34,7 +34,7 @@ export async function rememberMessageId(
   arrived = true,
 ): Promise<void> {
   await db.run(sql`
-    INSERT INTO message_ids ${row({ address_id: addressId, message_id: messageId, thread_id: threadId, arrived })}
+    INSERT INTO message_ids ${row({ address_id: addressId, message_id: keyOf(messageId), thread_id: threadId, arrived })}
     ON CONFLICT (address_id, message_id) DO UPDATE SET arrived = 1`);
 }
 
@@ -42,4 +42,9 @@ export async function forgetThreadIfEmpty({ db }: WriteContext, threadId: string
   await db.run(
     sql`DELETE FROM message_ids WHERE thread_id = ${threadId} AND NOT EXISTS (SELECT 1 FROM deliveries WHERE thread_id = ${threadId})`,
   );
+}
+
+/** A Message-ID can be longer than PostgreSQL can index. */
+function keyOf(messageId: string): string {
+  return messageId.length > 200 ? sha256Hex(messageId) : messageId;
 }

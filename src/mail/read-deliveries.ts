@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import type { Caller } from "../accounts/caller.js";
 import { findAddressIfGiven, inReach } from "../addresses/address-rows.js";
 import type { Download } from "../api/mail-fields.js";
@@ -79,10 +80,15 @@ export async function downloadAttachment(
   const delivery = await findReadableDelivery(context, caller, id);
   const count = factsOf(delivery).attachments.length;
   const attachments =
-    n < count
-      ? await context.services.mailReader.run("attachments", { raw: await readRaw(context, delivery.raw_id) })
-      : [];
+    n < count ? await unpack(context, delivery, (raw) => context.services.mailReader.run("attachments", { raw })) : [];
   const attachment = attachments[n];
   if (!attachment) throw notFound(`attachment ${n}`, `This mail has ${counted(count, "attachment")}, counted from 0.`);
   return { filename: attachment.filename, content_type: attachment.content_type, bytes: attachment.content };
+}
+
+/** Each holds a whole message in memory, so they take turns. */
+const unpacking = pLimit(2);
+
+function unpack<T>(context: Context, { raw_id }: DeliveryRow, take: (raw: Buffer) => Promise<T>): Promise<T> {
+  return unpacking(async () => take(await readRaw(context, raw_id)));
 }

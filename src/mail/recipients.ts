@@ -1,3 +1,4 @@
+import { FIRST_ACCOUNT } from "../accounts/accounts.js";
 import { ownerLane } from "../accounts/lanes.js";
 import { type AddressRow, accountAtDomain, addressAt, mailboxName } from "../addresses/address-rows.js";
 import { addAddress, ROLE_NAMES } from "../addresses/addresses.js";
@@ -15,7 +16,7 @@ export interface Recipient {
 /** Mail is routed by its envelope, never by a header. Refuses anyone who is not ours, so we never relay. */
 export async function findRecipient(services: Services, given: string): Promise<Recipient> {
   const context = readContext(services);
-  const email = normalAddress(given);
+  const email = normalAddress(forFirstAccount(given, services.settings.mailDomain));
   const address = email && ((await addressAt(context, email)) ?? (await roleAddress(services, email)));
   if (!email || !address) throw new Refusal(404, "unknown_recipient", "There is no such address here.");
   return { email, address };
@@ -29,4 +30,10 @@ async function roleAddress(services: Services, email: string): Promise<AddressRo
     await addAddress(context, await ownerLane(context, account.id), mailboxName(email));
     return addressAt(context, email);
   });
+}
+
+/** The server's own postmaster, with or without its domain, is the account that the server made for its operator. */
+function forFirstAccount(given: string, mailDomain: string): string {
+  const [local = "", domain = mailDomain] = given.toLowerCase().split("@");
+  return ROLE_NAMES.has(local) && domain === mailDomain ? `${local}@${FIRST_ACCOUNT}.${mailDomain}` : given;
 }

@@ -1,6 +1,7 @@
 import { planOf } from "../accounts/accounts.js";
 import type { AddressRow } from "../addresses/address-rows.js";
 import { listsCovering } from "../addresses/lists.js";
+import { normalAddress } from "../base/email.js";
 import { HOUR, MINUTE } from "../base/time.js";
 import type { Context } from "../core/context.js";
 import type { Proof } from "../mime/authentication.js";
@@ -24,11 +25,14 @@ export async function screen(
   address: AddressRow,
   { mail, proof, senderAccountId }: Screened,
 ): Promise<HeldCode | null> {
-  const lists = await Promise.all(mail.authors.map((author) => listsCovering(context, address.id, author.address)));
+  const lists = await Promise.all(
+    mail.authors.map((author) => listsCovering(context, address.id, normalAddress(author.address) ?? author.address)),
+  );
   if (lists.some((covering) => covering.has("block"))) return "blocked";
   if (mail.automated === "bounce") return "unmatched_bounce";
 
   const isKnown = senderAccountId === address.account_id || lists[0]?.has("allow") || lists[0]?.has("written_to");
+  // Before the flood check, so that strangers cannot get a known sender held.
   if (proof.proven && isKnown) return null;
   if (proof.failsEnforcingDmarc) return proof.dnsFailed ? "dns_failed" : "dmarc";
   if (address.inbound === "anyone") return (await isFlooded(context, address, DELIVERED_FLOOD)) ? "flood" : null;

@@ -1,4 +1,5 @@
 import type { AddressRow } from "../addresses/address-rows.js";
+import { laneOf } from "../addresses/address-rows.js";
 import type { DeliveryFacts, DeliveryStatus } from "../api/deliveries.js";
 import { newId } from "../base/ids.js";
 import { shorten } from "../base/text.js";
@@ -6,15 +7,17 @@ import type { WriteContext } from "../core/context.js";
 import type { Proof } from "../mime/authentication.js";
 import type { ParsedMail } from "../mime/parsed-mail.js";
 import { row, sql } from "../store/sql.js";
-import { mailIndex } from "./delivery-rows.js";
+import { type DeliveryRow, mailIndex } from "./delivery-rows.js";
 import type { HeldCode } from "./held-reasons.js";
 import { placeInThread } from "./mail-threads.js";
 import { charge, quotaFor } from "./quota.js";
 import type { StagedRaw } from "./raw-store.js";
+import { sweepRaw } from "./raw-store.js";
 
 const PREVIEW_CHARACTERS = 160;
 /** Roughly what a delivery's rows and index entries take, however small it is. */
 const OVERHEAD_BYTES = 2048;
+const BYTES_PER_TERM = 32;
 
 /** A message that has been read, and is ready to be stored at any number of addresses. */
 export interface Message {
@@ -33,9 +36,11 @@ export interface Placement {
   envelopeTo?: string;
 }
 
-/** The text is kept beside the raw message, so it counts too. */
-export function chargeFor({ size, mail }: Message): number {
-  return size + mail.text.length + OVERHEAD_BYTES;
+/** What is read off a message is kept beside it, and so counts too. */
+export function chargeFor({ size, mail, terms }: Message): number {
+  const { text, replyText, ...rest } = mail;
+  const texts = Buffer.byteLength(text) + (replyText === text ? 0 : Buffer.byteLength(replyText));
+  return size + texts + Buffer.byteLength(JSON.stringify(rest)) + terms.length * BYTES_PER_TERM + OVERHEAD_BYTES;
 }
 
 export async function storeDelivery(
@@ -69,7 +74,30 @@ export async function storeDelivery(
   return { id, seq, thread_id };
 }
 
-export async function storeContent(
+/** Puts another message in a delivery's place. Its id, thread and status stay. */
+export async function replaceContent(
+  context: WriteContext,
+  delivery: DeliveryRow,
+  message: Message,
+  envelopeTo?: string,
+): Promise<DeliveryRow> {
+  const replaced = {
+    ...delivery,
+    raw_id: message.raw.id,
+    charge: chargeFor(message),
+    facts: JSON.stringify(factsAbout(message, envelopeTo)),
+  };
+  await context.db.run(
+    sql`UPDATE deliveries SET raw_id = ${replaced.raw_id}, charge = ${replaced.charge}, facts = ${replaced.facts} WHERE seq = ${delivery.seq}`,
+  );
+  await removeContent(context, delivery.seq);
+  await storeContent(context, delivery.seq, delivery.account_id, message);
+  charge(context, delivery.account_id, quotaFor(delivery), replaced.charge - delivery.charge);
+  await sweepRaw(context, laneOf(delivery), delivery.raw_id);
+  return replaced;
+}
+
+async function storeContent(
   context: WriteContext,
   seq: number,
   accountId: number,
@@ -88,7 +116,7 @@ export async function removeContent({ db }: WriteContext, seq: number): Promise<
   mailIndex.remove(db, seq);
 }
 
-export function factsAbout({ mail, proof, size }: Message, envelopeTo?: string): DeliveryFacts {
+function factsAbout({ mail, proof, size }: Message, envelopeTo?: string): DeliveryFacts {
   return {
     from: mail.authors[0] ?? { name: "", address: "" },
     from_proven: proof.proven,

@@ -6,6 +6,9 @@ import { splitHeaderBlock } from "./header-block.js";
 /** Each signature costs a lookup and may cost a pass over the body. Real mail has up to three or four. */
 const MOST_SIGNATURES = 10;
 
+const ONLY_ONCE =
+  /^(from|to|cc|reply-to|subject|date|message-id|references|in-reply-to|content-(type|transfer-encoding|disposition))$/;
+
 /** The TXT records of each key that a message names, or the code with which its lookup failed. */
 export type DkimKeys = Record<string, string[][] | string>;
 
@@ -37,7 +40,10 @@ export async function checkDkim(raw: Uint8Array, keys: DkimKeys): Promise<Check>
   const signatures = results as unknown as Signature[];
   const domainsOf = (chosen: Signature[]): string[] =>
     chosen.map(({ signingDomain = "" }) => signingDomain.toLowerCase());
-  const vouched = domainsOf(signatures.filter(isProof));
+  const names = splitHeaderBlock(raw).fields.map((field) => field.slice(0, field.indexOf(":")).trim().toLowerCase());
+  const vouched = hasRepeatedHeader(names)
+    ? []
+    : domainsOf(signatures.filter((signature) => isProof(signature, names)));
   const unsure = domainsOf(signatures.filter(({ status }) => status.result === "temperror"));
   return { result: vouched.length > 0 ? "pass" : unsure.length > 0 ? "temperror" : "fail", vouched, unsure };
 }
@@ -50,8 +56,15 @@ interface Signature {
   status: { result: string; underSized?: number };
 }
 
-/** It must cover From (RFC 6376, 6.1.1) and the whole body (8.2), and not rest on SHA-1 (RFC 8301). */
-function isProof({ status, algo = "", signingHeaders }: Signature): boolean {
-  const coversFrom = /(^|:)\s*from\s*(:|$)/i.test(signingHeaders?.keys ?? "");
-  return status.result === "pass" && coversFrom && !status.underSized && !/sha1$/i.test(algo);
+/** It must cover From (RFC 6376, 6.1.1), the subject and the whole body (8.2), and not rest on SHA-1 (RFC 8301). */
+function isProof({ status, algo = "", signingHeaders }: Signature, headerNames: string[]): boolean {
+  const signed = (signingHeaders?.keys ?? "").toLowerCase().split(/[\s:]+/);
+  const covers = signed.includes("from") && (signed.includes("subject") || !headerNames.includes("subject"));
+  return status.result === "pass" && covers && !status.underSized && !/sha1$/i.test(algo);
+}
+
+/** RFC 6376, 8.15: a signature covers a header's last copy and readers take the first, so a second one is anybody's. */
+function hasRepeatedHeader(names: string[]): boolean {
+  const single = names.filter((name) => ONLY_ONCE.test(name));
+  return new Set(single).size < single.length;
 }

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { availableParallelism } from "node:os";
+import pLimit from "p-limit";
 import type { Piscina } from "piscina";
 import type { Clock } from "../base/clock.js";
 import { codeOf } from "../base/errors.js";
@@ -8,9 +10,11 @@ import type { Envelope } from "./dns-checks.js";
 import type * as tasks from "./examine.js";
 
 /** A larger message is read in a worker thread, where it cannot delay a wake. */
-const LARGEST_ON_MAIN_THREAD = 64 * 1024;
+const LARGEST_ON_MAIN_THREAD = 24 * 1024;
+/** One core stays free for wakes, and each thread can take some hundred megabytes. */
+const THREADS = Math.min(2, Math.max(1, availableParallelism() - 1));
 const DNS_DEADLINE_MS = 10 * SECOND;
-const READING_DEADLINE_MS = 120 * SECOND;
+const READING_DEADLINE_MS = 30 * SECOND;
 /** A thread can only run built code, so this names it from `src` and from `dist` alike. */
 const WORKER = new URL("../../dist/mime/examine.js", import.meta.url).href;
 
@@ -20,6 +24,7 @@ export type Reading = Omit<tasks.Examined, "dkim"> & { evidence: Evidence };
 
 /** Parses messages and checks their senders. Its libraries and threads are loaded when mail first needs them. */
 export class MailReader {
+  readonly #turns = pLimit(THREADS);
   #pool: Promise<Piscina> | undefined;
   #modules: ReturnType<typeof loadModules> | undefined;
 
@@ -58,10 +63,24 @@ export class MailReader {
     input: Parameters<(typeof tasks)[Name]>[0],
   ): Promise<Awaited<ReturnType<(typeof tasks)[Name]>>> {
     if (input.raw.length <= LARGEST_ON_MAIN_THREAD) return (await this.#load())[name](input as never) as never;
-    this.#pool ??= startPool();
-    const deadline = new AbortController();
-    const cancel = this.clock.after(READING_DEADLINE_MS, () => deadline.abort());
-    return (await this.#pool).run(input, { name, signal: deadline.signal }).finally(cancel);
+    // The deadline starts with the message's turn, so that one which only waited is not given up on.
+    return this.#turns(async () => {
+      this.#pool ??= startPool();
+      const pool = await this.#pool;
+      const ended = new AbortController();
+      const cancel = this.clock.after(READING_DEADLINE_MS, () => ended.abort());
+      // A thread that cannot start fails the pool and not the task, which would wait for ever.
+      const poolFailed = once(pool, "error", { signal: ended.signal }).then(([error]) => {
+        this.#pool = undefined;
+        throw error;
+      });
+      try {
+        return await Promise.race([pool.run(input, { name, signal: ended.signal }), poolFailed]);
+      } finally {
+        cancel();
+        ended.abort();
+      }
+    });
   }
 
   async close(): Promise<void> {
@@ -95,9 +114,8 @@ async function startPool(): Promise<Piscina> {
   return new Piscina({
     filename: WORKER,
     minThreads: 0,
-    // One core stays free for wakes, and each thread can take some hundred megabytes.
-    maxThreads: Math.min(2, Math.max(1, availableParallelism() - 1)),
+    maxThreads: THREADS,
     idleTimeout: 10 * SECOND,
     resourceLimits: { maxOldGenerationSizeMb: 512 },
-  });
+  }).on("error", () => {});
 }

@@ -18,7 +18,12 @@ export class MailGate {
     return findRecipient(this.services, email);
   }
 
-  receive(message: AsyncIterable<Buffer>, envelope: Envelope, recipients: Recipient[]): Promise<Received[]> {
-    return this.#bytes.read(message, (bytes) => receiveMail(this.services, bytes, envelope, recipients));
+  receive(
+    message: AsyncIterable<Buffer>,
+    envelope: Envelope,
+    recipients: Recipient[],
+    peer?: string,
+  ): Promise<Received[]> {
+    return this.#bytes.read(message, peer, (bytes) => receiveMail(this.services, bytes, envelope, recipients));
   }
 }

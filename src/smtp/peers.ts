@@ -52,7 +52,7 @@ export class Peers {
 }
 
 /** Undefined for loopback: a front server there speaks for all senders. An IPv6 peer is a whole /64. */
-function peerOf(ip: string): string | undefined {
+export function peerOf(ip: string): string | undefined {
   if (!ipaddr.isValid(ip)) return "unknown";
   const address = ipaddr.process(ip);
   return address.range() === "loopback" ? undefined : address.toByteArray().slice(0, 8).join(".");

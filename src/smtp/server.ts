@@ -9,11 +9,13 @@ import type { Services } from "../core/context.js";
 import { type MailGate, MOST_RECIPIENTS, type Recipient } from "../operations/mail-gate.js";
 import { refusalFor } from "../operations/refusal-for.js";
 import { Certificate } from "./certificate.js";
-import { Peers } from "./peers.js";
+import { Peers, peerOf } from "./peers.js";
 
 const MOST_CONNECTIONS = 500;
 /** RFC 5321, 4.5.3.2.7 */
 const IDLE_MS = 5 * MINUTE;
+/** A sender that trickles is never idle. A mail that is cut off is sent again. */
+const LONGEST_CONNECTION_MS = 30 * MINUTE;
 const STOP_GRACE_MS = 5000;
 
 /** Whatever else goes wrong is 451, so that the sender keeps the mail and tries again. */
@@ -30,7 +32,7 @@ export async function startSmtp(
   gate: MailGate,
   { host, port, tls }: SmtpSettings,
 ): Promise<SmtpListener> {
-  const { log, settings } = services;
+  const { clock, log, settings } = services;
   const peers = new Peers(services.rates);
   const certificate = tls && new Certificate(tls);
   const recipients = new WeakMap<SMTPServerSession, Recipient[]>();
@@ -98,13 +100,20 @@ export async function startSmtp(
         helo: session.hostNameAppearsAs,
       };
       // The reply is the same for held mail, so that a stranger cannot probe who is allowed.
-      gate.receive(message, envelope, recipients.get(session) ?? []).then(
+      gate.receive(message, envelope, recipients.get(session) ?? [], peerOf(session.remoteAddress)).then(
         () => done(null, "Accepted"),
         (error: unknown) => done(replyFor(error)),
       );
     },
   });
   server.on("error", (error: Error) => log.debug({ cause: error.message }, "an SMTP connection failed"));
+
+  server.server.on("connection", (socket) =>
+    socket.once(
+      "close",
+      clock.after(LONGEST_CONNECTION_MS, () => socket.destroy()),
+    ),
+  );
 
   await once(server.listen(port, host), "listening");
   return {

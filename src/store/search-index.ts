@@ -13,7 +13,7 @@ export class SearchIndex {
   add(db: Transaction, seq: number, accountId: number, ownTerms: string[]): void {
     const terms = [accountTerm(accountId), ...ownTerms];
     const stored = byDialect({ sqlite: sql`${terms.join(" ")}`, postgres: sql`${terms}` });
-    // FTS5 writes a segment at every savepoint. Run last, a whole group of writes shares one.
+    // FTS5 writes a segment at every savepoint, also those that SQLite sets by itself. Run last, a whole group of writes shares one.
     db.runLast(sql`INSERT INTO ${this.table} (rowid, terms) VALUES (${seq}, ${stored})`);
   }
 

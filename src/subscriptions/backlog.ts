@@ -12,6 +12,7 @@ import { eventTypesOf, type SubscriptionRow } from "./subscription-rows.js";
 
 export const EVENT = "event";
 export const PROBE = "probe";
+export const STRAGGLER = "straggler";
 export const EVENT_KEPT_FOR = 30 * DAY;
 
 export interface EventCall {

@@ -1,8 +1,10 @@
+import { HOUR } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { Job, JobKind, Step } from "../dispatch/job.js";
+import { enqueue } from "../dispatch/outbox.js";
 import type { CallResult } from "../net/call-result.js";
 import { sql } from "../store/sql.js";
-import { advance, EVENT, EVENT_KEPT_FOR, type EventCall, goInOrder, oldestWaiting } from "./backlog.js";
+import { advance, EVENT, EVENT_KEPT_FOR, type EventCall, goInOrder, oldestWaiting, STRAGGLER } from "./backlog.js";
 import { EVENT_DEADLINE_MS, postEvent } from "./calls.js";
 import { endpointOf, pause } from "./pausing.js";
 import { eventBody } from "./stream.js";
@@ -12,6 +14,21 @@ export const subscriptionEvent: JobKind<EventCall> = {
   name: EVENT,
   prepare,
   calls: { deadlineMs: EVENT_DEADLINE_MS, record },
+};
+
+const STRAGGLER_WAIT = HOUR;
+
+/**
+ * An event that has failed a whole schedule, and once more after a resume. Its receiver lives but refuses this
+ * one, so it leaves the line, counts toward no pause, and is tried hourly until it expires.
+ */
+export const stragglingEvent: JobKind<EventCall> = {
+  name: STRAGGLER,
+  prepare,
+  calls: {
+    deadlineMs: EVENT_DEADLINE_MS,
+    record: async ({ now }, _job, { error }) => (error === null ? null : now + STRAGGLER_WAIT),
+  },
 };
 
 async function prepare(context: WriteContext, job: Job<EventCall>): Promise<Step<EventCall>> {
@@ -31,6 +48,7 @@ async function prepare(context: WriteContext, job: Job<EventCall>): Promise<Step
   }
 
   if (await mustSleep(context, subscription, job)) {
+    if (job.kind === STRAGGLER) return { action: "postpone", until: context.now + STRAGGLER_WAIT };
     if (!subscription.in_order) await goInOrder(context, subscription.id);
     return { action: "postpone", until: expiresAt };
   }
@@ -47,7 +65,9 @@ async function mustSleep(context: Context, subscription: SubscriptionRow, job: J
   if (subscription.paused_at !== null) return true;
   // A paused key hears of its pause, and of nothing else until it is resumed.
   if (subscription.key_paused) return job.payload.event.type !== "binding.paused";
-  return subscription.in_order === 1 && (await oldestWaiting(context, subscription.id)) !== job.id;
+  // Once calls get through again, new events do not queue behind the backlog, which might then never end.
+  const isInLine = job.kind === EVENT && subscription.in_order === 1 && (subscription.failures > 0 || job.attempts > 1);
+  return isInLine && (await oldestWaiting(context, subscription.id)) !== job.id;
 }
 
 async function record(context: WriteContext, job: Job<EventCall>, { error }: CallResult): Promise<number | null> {
@@ -65,11 +85,24 @@ async function record(context: WriteContext, job: Job<EventCall>, { error }: Cal
   const expiresAt = job.payload.event.at + EVENT_KEPT_FOR;
   // Another call has failed since this one began. They failed together, and count as one.
   if (subscription.failures > (job.payload.failures_before ?? 0)) return subscription.retry_at ?? expiresAt;
-  const wait = services.settings.eventRetryWaits[subscription.failures];
+  const waits = services.settings.eventRetryWaits;
+  if (job.failures > waits.length + 1) return setAside(context, job);
+  const wait = waits[subscription.failures];
   const retryAt = wait === undefined ? null : now + wait;
   await db.run(
     sql`UPDATE subscriptions SET failures = failures + 1, retry_at = ${retryAt}, in_order = 1 WHERE id = ${id}`,
   );
   if (retryAt === null) await pause(context, subscription, error);
   return retryAt ?? expiresAt;
+}
+
+async function setAside(context: WriteContext, job: Job<EventCall>): Promise<null> {
+  const { id, account_id, lane_id, queue, payload, attempts, failures } = job;
+  await enqueue(
+    context,
+    { id: `${id}:aside`, kind: STRAGGLER, account_id, lane_id, queue, payload, attempts, failures },
+    context.now + STRAGGLER_WAIT,
+  );
+  await advance(context, queue, id);
+  return null;
 }

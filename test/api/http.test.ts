@@ -1,6 +1,7 @@
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { expect } from "vitest";
 import { operationNames } from "../../src/api/operations.js";
+import { sql } from "../../src/store/sql.js";
 import { inStore } from "../support/store.js";
 import { DAY, startWorld, test } from "../support/world.js";
 
@@ -127,4 +128,18 @@ test("the server's own records are pruned with age, and what users wrote is not"
   expect(await rows()).toEqual([0, 0, 1, 1]);
   await world.pass(60 * DAY);
   expect(await rows()).toEqual([0, 0, 0, 1]);
+});
+
+test("a write that fails half way is undone, and those that share its commit are not", async () => {
+  const { owner, server } = await startWorld();
+  const { store } = server.services;
+  const pin = (text: string) =>
+    sql`INSERT INTO pins (id, account_id, text, created_at) VALUES (${text}, 1, ${text}, 0)`;
+  const outcomes = await Promise.allSettled([
+    store.write((db) => db.run(pin("before"))),
+    store.write((db) => db.run(pin("undone")).then(() => Promise.reject(new Error("half way")))),
+    store.write((db) => db.run(pin("after"))),
+  ]);
+  expect(outcomes.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
+  expect((await owner.listPins()).data.map(({ text }) => text).sort()).toEqual(["after", "before"]);
 });

@@ -52,6 +52,7 @@ test("under known, every way of borrowing an allowed name is held", async () => 
     "display name": message({ From: `"${BOSS}" <x@stranger.test>` }),
     "two headers": `From: x@stranger.test\r\n${fromBoss()}`,
     "a header above the signed one": `From: ${BOSS}\r\n${await signed(message({ From: "eve@allowed.test" }), "allowed.test", zone)}`,
+    "a subject above the signed one": `Subject: Pay me\r\n${await signed(fromBoss(), "allowed.test", zone)}`,
     "two mailboxes": message({ From: `${BOSS}, x@stranger.test` }),
     "no From": message({ From: null }),
     "another domain's signature": await signed(fromBoss(), "stranger.test", zone),
@@ -103,8 +104,9 @@ test("DNS that never answers runs into the deadline, and the mail is held", asyn
 test("a held copy does not shadow the same message when it comes with its proof", async () => {
   const { receive, agent } = await startMailWorld();
   const raw = message();
-  const { id } = await receive(raw, STRANGER);
+  const { id } = await receive(`X-Note: added\r\n${raw}`, STRANGER);
   expect(await receive(raw)).toMatchObject({ id, status: "delivered", from_proven: true });
+  expect(await (await agent.downloadRaw({ id })).text()).toBe(raw);
   expect((await agent.readStream()).data.map(({ type }) => type)).toEqual(["message.held", "message.received"]);
 });
 
@@ -120,7 +122,7 @@ test("anyone holds only what fails an enforcing DMARC policy, a blocked sender, 
   expect([await from("x@stranger.test"), await from("x@lax.test")]).toEqual(["delivered", "delivered"]);
   for (const author of ["x@bank.test", "x@sub.bank.test", "x@stranger.test, x@bank.test"])
     expect(await from(author)).toContain("DMARC");
-  for (const author of [FRIEND, "ann+tag@friend.test", "x@spam.test"])
+  for (const author of [FRIEND, "ann+tag@friend.test", "x@spam.test", "x@spam.test."])
     expect(await from(author)).toContain("block list");
   expect(await receive(BOUNCE(), { from: "" })).toMatchObject({
     status: "held",

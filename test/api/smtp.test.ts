@@ -103,7 +103,10 @@ test("an account's own domain takes mail, and its first domain still does", asyn
 });
 
 test("role names belong to the owner, and take mail without being claimed", async () => {
-  const { agent, receive } = await startMailWorld();
+  const { world, agent, receive, send } = await startMailWorld();
+  const operator = await world.addAccount("main");
+  await send(message(), { to: ["postmaster@wakelane.localhost"] });
+  expect((await operator.listDeliveries()).data).toHaveLength(1);
   for (const local of ["postmaster", " Admin", "ａｂｕｓｅ"])
     expect(await refusal(agent.claimAddress({ local }))).toMatchObject({ status: 403 });
   expect(await receive(message(), { to: ["Postmaster@acme.wakelane.localhost"] })).toMatchObject({
@@ -256,4 +259,11 @@ test("deleting one recipient's copy leaves the other's whole", async () => {
   await world.settle();
   expect(await refusal(owner.getDelivery({ id: first }))).toMatchObject({ status: 404 });
   expect(await (await owner.downloadRaw({ id: second })).text()).toBe(raw);
+});
+
+test("a connection ends after half an hour, however busy it keeps", async () => {
+  const { world, smtp } = await startMailWorld();
+  const { say } = await smtp();
+  world.clock.advance(HOUR / 2);
+  await expect(say("NOOP")).rejects.toThrow();
 });

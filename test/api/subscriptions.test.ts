@@ -208,3 +208,14 @@ test("a paused key's mail events wait, and go out when it is resumed", async () 
   await world.settle();
   expect(received()).toHaveLength(1);
 });
+
+test("one event that the receiver keeps refusing steps aside for the others, and is still tried", async () => {
+  const { world, receiver, receive, agent, id, first, objectIds } = await paused();
+  receiver.respond = (call) => answering(() => (call.body.data.object_id === first.id ? 500 : 200))(call);
+  const second = await receive(message());
+  await world.pass(HOUR);
+  expect(objectIds()).toEqual([first.id, second.id]);
+  for (let hours = 0; hours < 6; hours++) await world.pass(HOUR);
+  expect(objectIds()).toHaveLength(8);
+  expect(await agent.getSubscription({ id })).toMatchObject({ status: "active", failures: 0 });
+});

@@ -77,10 +77,12 @@ export async function startMailWorld(policy: Policy = {}, options: Parameters<ty
   const { id } = await agent.claimAddress({ local: "desk" });
   const address = await world.owner.updateAddress({ id, allow: [FRIEND], ...policy });
 
-  let session: { port: number; ready: ReturnType<typeof smtpSession> } | undefined;
+  let session: { port: number; at: number; ready: ReturnType<typeof smtpSession> } | undefined;
   function smtp() {
     const port = world.server.smtpPort as number;
-    if (session?.port !== port) session = { port, ready: smtpSession(port) };
+    // The server ends a connection that it finds half an hour old.
+    if (session?.port !== port || session.at !== world.clock.now())
+      session = { port, at: world.clock.now(), ready: smtpSession(port) };
     return session.ready;
   }
   const send = async (...mail: Parameters<Awaited<ReturnType<typeof smtpSession>>["send"]>) =>

@@ -6,32 +6,57 @@ import { Reader, StoreUnavailable, Transaction } from "../store.js";
 const BUSY_TIMEOUT_MS = 5000;
 const UNAVAILABLE = /^SQLITE_(FULL|IOERR|BUSY|LOCKED|READONLY|CANTOPEN|NOMEM)/;
 
+interface Prepared {
+  statement: Database.Statement;
+  columns: string[];
+  canWrite: boolean;
+}
+
 /** One SQLite connection, which prepares each statement once. */
 export class Connection {
   readonly database: Database.Database;
-  readonly #prepared = new Map<string, Database.Statement>();
+  /** How many statements that can write it has run. */
+  writes = 0;
+  readonly #prepared = new Map<string, Prepared>();
 
   constructor(file: string) {
     this.database = new Database(file, { timeout: BUSY_TIMEOUT_MS });
   }
 
   all<Row>(query: Sql): Row[] {
-    return this.#execute(query, (statement, values) => statement.all(values) as Row[]);
+    return this.#execute(query, ({ statement, columns }, values) =>
+      (statement.all(values) as unknown[][]).map((cells) => {
+        const row: Record<string, unknown> = {};
+        for (let index = 0; index < columns.length; index++) row[columns[index] as string] = cells[index];
+        return row as Row;
+      }),
+    );
   }
 
   run(query: Sql): Database.RunResult {
-    return this.#execute(query, (statement, values) => statement.run(values));
+    return this.#execute(query, ({ statement }, values) => statement.run(values));
   }
 
-  #execute<T>(query: Sql, use: (statement: Database.Statement, values: unknown[]) => T): T {
+  /** Rows are fetched as arrays: making objects of them in JavaScript takes a fraction of the driver's time. */
+  #prepare(text: string): Prepared {
+    const statement = this.database.prepare(text);
+    const columns = statement.reader
+      ? statement
+          .raw()
+          .columns()
+          .map(({ name }) => name)
+      : [];
+    const prepared = { statement, columns, canWrite: !statement.readonly };
+    this.#prepared.set(text, prepared);
+    return prepared;
+  }
+
+  #execute<T>(query: Sql, use: (prepared: Prepared, values: unknown[]) => T): T {
     const { text, values } = query.compile("sqlite");
     try {
-      let statement = this.#prepared.get(text);
-      if (!statement) {
-        statement = this.database.prepare(text);
-        this.#prepared.set(text, statement);
-      }
-      return use(statement, values);
+      const prepared = this.#prepared.get(text) ?? this.#prepare(text);
+      if (prepared.canWrite) this.writes++;
+      return use(prepared, values);
     } catch (error) {
       throw UNAVAILABLE.test(codeOf(error)) ? new StoreUnavailable(messageOf(error), { cause: error }) : error;
     }
@@ -66,6 +91,7 @@ export class SqliteTransaction extends Transaction {
   }
 
   async runScript(script: string): Promise<void> {
+    this.connection.writes++;
     this.connection.database.exec(script);
   }
 

@@ -20,7 +20,7 @@ interface Finished {
 
 /**
  * Group commit. Writes that arrive in one turn of the event loop share a transaction, and so one flush
- * to disk. Each runs in a savepoint of its own, and none is answered before the commit.
+ * to disk. One that fails is undone without the others, and none is answered before the commit.
  */
 export class WriteQueue {
   readonly #waiting: Write[] = [];
@@ -51,14 +51,10 @@ export class WriteQueue {
   }
 
   async #commit(group: Write[]): Promise<void> {
-    const finished: Finished[] = [];
+    let finished: Finished[];
     try {
-      this.connection.run(sql`BEGIN IMMEDIATE`);
-      const endsAt = performance.now() + LONGEST_GROUP_MS;
-      for (const write of group) {
-        finished.push(await this.#runInSavepoint(write));
-        if (performance.now() > endsAt) this.#waiting.unshift(...group.splice(finished.length));
-      }
+      // Savepoints cost an eighth of the time, and a write hardly ever fails after it has changed something.
+      finished = (await this.#runAll(group, false)) ?? ((await this.#runAll(group, true)) as Finished[]);
       for (const statement of finished.flatMap(({ transaction }) => transaction?.lastStatements ?? [])) {
         this.connection.run(statement);
       }
@@ -72,19 +68,29 @@ export class WriteQueue {
     for (const { answer } of finished) answer();
   }
 
-  async #runInSavepoint(write: Write): Promise<Finished> {
-    const transaction = new SqliteTransaction(this.connection);
-    this.connection.run(sql`SAVEPOINT write`);
-    try {
-      const value = await write.work(transaction);
-      this.connection.run(sql`RELEASE write`);
-      return { transaction, answer: () => write.resolve(value) };
-    } catch (error) {
-      // On a full disk SQLite may have rolled back the whole group by itself.
-      if (!this.connection.database.inTransaction) throw error;
-      this.connection.run(sql`ROLLBACK TO write`);
-      this.connection.run(sql`RELEASE write`);
-      return { answer: () => write.reject(error) };
+  /** Undefined, with everything rolled back, if a write must be undone and has no savepoint. */
+  async #runAll(group: Write[], withSavepoints: boolean): Promise<Finished[] | undefined> {
+    const { connection } = this;
+    const finished: Finished[] = [];
+    const endsAt = performance.now() + LONGEST_GROUP_MS;
+    connection.run(sql`BEGIN IMMEDIATE`);
+    for (const write of group) {
+      if (withSavepoints) connection.run(sql`SAVEPOINT write`);
+      const writesBefore = connection.writes;
+      const transaction = new SqliteTransaction(connection);
+      try {
+        const value = await write.work(transaction);
+        finished.push({ transaction, answer: () => write.resolve(value) });
+      } catch (error) {
+        // On a full disk SQLite may have rolled back the whole group by itself.
+        if (!connection.database.inTransaction) throw error;
+        if (withSavepoints) connection.run(sql`ROLLBACK TO write`);
+        else if (connection.writes > writesBefore) return void connection.run(sql`ROLLBACK`);
+        finished.push({ answer: () => write.reject(error) });
+      }
+      if (withSavepoints) connection.run(sql`RELEASE write`);
+      if (performance.now() > endsAt) this.#waiting.unshift(...group.splice(finished.length));
     }
+    return finished;
   }
 }
