@@ -26,11 +26,14 @@ export function termsToFind(query: string): string[] {
 }
 
 function splitTerms(text: string): Set<string> {
-  const folded = text
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .normalize("NFC")
-    .toLowerCase();
+  const folded = (
+    /[^ -~\s]/.test(text)
+      ? text
+          .normalize("NFKD")
+          .replace(/[\u0300-\u036f]/g, "")
+          .normalize("NFC")
+      : text
+  ).toLowerCase();
   const terms = new Set<string>();
   // Most words repeat, and most are plain. Only the rest need the slow pattern.
   const rest = [...new Set(folded.split(/\s+/))].filter((chunk) => !(PLAIN_WORD.test(chunk) && terms.add(chunk)));

@@ -50,6 +50,7 @@ export async function storeDelivery(
   { direction, status, heldCode = null, fingerprint, envelopeTo }: Placement,
 ): Promise<{ id: string; seq: number; thread_id: string }> {
   const id = newId("dlv");
+  const bytes = chargeFor(message);
   const thread_id = await placeInThread(context, address.id, message.mail);
   const seq = await context.db.insert(
     sql`INSERT INTO deliveries ${row({
@@ -64,13 +65,13 @@ export async function storeDelivery(
       fingerprint: fingerprint ?? null,
       automated: message.mail.automated,
       raw_id: message.raw.id,
-      charge: chargeFor(message),
+      charge: bytes,
       created_at: context.now,
       facts: JSON.stringify(factsAbout(message, envelopeTo)),
     })}`,
   );
   await storeContent(context, seq, address.account_id, message);
-  charge(context, address.account_id, quotaFor({ direction, status }), chargeFor(message));
+  charge(context, address.account_id, quotaFor({ direction, status }), bytes);
   return { id, seq, thread_id };
 }
 

@@ -63,13 +63,20 @@ export class Connection {
   }
 }
 
+/**
+ * Every commit empties the page cache of all other connections, so reads use the writing one. Only while
+ * that holds a group which has not committed do they use the spare.
+ */
 export class SqliteReader extends Reader {
-  constructor(private readonly connection: Connection) {
+  constructor(
+    private readonly writing: Connection,
+    private readonly spare: Connection,
+  ) {
     super();
   }
 
   async all<Row>(query: Sql): Promise<Row[]> {
-    return this.connection.all(query);
+    return (this.writing.database.inTransaction ? this.spare : this.writing).all(query);
   }
 }
 

@@ -24,9 +24,8 @@ export class SqliteStore implements Store {
       PRAGMA wal_autocheckpoint = 10000;
       PRAGMA journal_size_limit = 67108864;
     `);
-    // Reads have a connection of their own, so that they never see a group that has not committed.
     this.#reading = new Connection(file);
-    this.reader = new SqliteReader(this.#reading);
+    this.reader = new SqliteReader(this.#writing, this.#reading);
     this.#queue = new WriteQueue(this.#writing, this.#signals);
   }
 
