@@ -5,12 +5,12 @@ import { findProgram } from "../support/programs.js";
 import { expectedLines, isCommand, startReader } from "./examples.js";
 import { type Block, blocksOf, CHECKOUT, DOCS_PAGES, read } from "./markdown.js";
 
-/** tls.test.ts runs the first. The commands in the second are benchmarks. */
-const RUN_ELSEWHERE = ["docs/tls.md", "docs/performance.md"];
+/** The first two have test files of their own. The commands in the last are benchmarks. */
+const RUN_ELSEWHERE = ["docs/tls.md", "docs/mail-setup.md", "docs/performance.md"];
 
 const pages = DOCS_PAGES.filter((page) => !RUN_ELSEWHERE.includes(page) && blocksOf(page).some(isCommand));
 
-test("the README leads from a clone to a verified wake", async () => {
+test("the README leads from a clone to a verified wake and a first mail", async () => {
   const reader = await startReader({ npm_config_offline: "true", npm_config_update_notifier: "false" });
   // A clone that is built already, without the scripts that would rebuild dist/ under the other tests.
   const manifest = JSON.parse(read("package.json"));
@@ -22,6 +22,7 @@ test("the README leads from a clone to a verified wake", async () => {
   const seen = await reader.follow(blocksOf("README.md"));
 
   expect(seen).toContainEqual(expect.stringContaining("signature verified"));
+  expect(seen).toContainEqual(expect.stringContaining("message.received"));
 });
 
 test.for(pages)("the examples in %s work and print what it says", async (page, { skip }) => {

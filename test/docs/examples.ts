@@ -4,6 +4,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { serve, WAKELANE, wakelaneJson } from "../support/cli.js";
+import { startDns } from "../support/dns.js";
 import { freePort } from "../support/programs.js";
 import { temporaryFolder } from "../support/store.js";
 import { type Block, CHECKOUT } from "./markdown.js";
@@ -13,7 +14,8 @@ const PATIENCE_MS = 40_000;
 
 /** The ports that the docs name. Each is swapped for a free one. */
 const SERVER_PORT = "8470";
-const RECEIVER_PORT = "8471";
+const SMTP_PORT = "2525";
+const RECEIVER_PORTS = ["8471", "8472"];
 
 /** Someone who follows a page, in an empty folder and with `wakelane` installed. CONTRIBUTING.md lists the marks. */
 export async function startReader(moreEnv: Record<string, string> = {}) {
@@ -22,16 +24,17 @@ export async function startReader(moreEnv: Record<string, string> = {}) {
   mkdirSync(bin);
   symlinkSync(WAKELANE, join(bin, "wakelane"));
 
-  const ports: Record<string, string> = {
-    [SERVER_PORT]: String(await freePort()),
-    [RECEIVER_PORT]: String(await freePort()),
-  };
+  const dns = await startDns();
+  const ports: Record<string, string> = {};
+  for (const port of [SERVER_PORT, SMTP_PORT, ...RECEIVER_PORTS]) ports[port] = String(await freePort());
   const withFreePorts = (text: string) => text.replace(/\b\d{4}\b/g, (port) => ports[port] ?? port);
   const env: Record<string, string> = {
     PATH: [bin, process.env.PATH].join(delimiter),
     HOME: folder,
     WAKELANE_DATA: join(folder, "data"),
     WAKELANE_PORT: withFreePorts(SERVER_PORT),
+    WAKELANE_SMTP_PORT: withFreePorts(SMTP_PORT),
+    WAKELANE_DNS_SERVERS: dns.address,
     WAKELANE_URL: withFreePorts(`http://127.0.0.1:${SERVER_PORT}`),
     ...moreEnv,
   };
@@ -53,6 +56,7 @@ export async function startReader(moreEnv: Record<string, string> = {}) {
   return {
     folder,
     env,
+    dns,
     withFreePorts,
 
     /** What most pages start from: a server, an owner key, and the package among the folder's dependencies. */
