@@ -49,6 +49,7 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
 
   try {
     await checkPlansInUse(services);
+    if (settings.smtp || settings.operatorToken) await services.mailReader.load();
     if (settings.smtp) {
       const { host, port } = settings.smtp;
       smtp = await startSmtp(services, mailGate, settings.smtp).catch((error: unknown) => {

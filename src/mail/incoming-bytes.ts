@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { LARGEST_MAIL_BYTES } from "../api/mail-fields.js";
 import { Refusal } from "../base/errors.js";
 
@@ -18,20 +19,23 @@ export class IncomingBytes {
     sender: string | undefined,
     use: (bytes: Buffer) => Promise<T>,
   ): Promise<T> {
-    const chunks: Buffer[] = [];
+    let buffer: Buffer = Buffer.alloc(0);
     let size = 0;
     let counted = 0;
     try {
       for await (const chunk of stream) {
         const fits = size + chunk.length <= ALWAYS_ADMITTED || this.#hasRoom(sender);
+        // One chunk a turn: the event loop would otherwise read megabytes from each sender before any wake.
+        if (size > ALWAYS_ADMITTED) await setImmediate();
         const isWhole = size === counted;
         size += chunk.length;
         if (isWhole && fits && size <= LARGEST_MAIL_BYTES) {
-          chunks.push(chunk);
+          buffer = withRoomFor(size, buffer);
+          chunk.copy(buffer, counted);
           counted = size;
           this.#count(sender, chunk.length);
         } else {
-          chunks.length = 0;
+          buffer = Buffer.alloc(0);
           this.#count(sender, -counted);
           counted = 0;
         }
@@ -40,7 +44,7 @@ export class IncomingBytes {
         throw new Refusal(413, "request_too_large", "The message is over the limit of 25 MiB.");
       if (size !== counted)
         throw new Refusal(429, "mail_deferred", "The server is busy with other large mail. Try again later.", {}, 60);
-      return await use(Buffer.concat(chunks.splice(0)));
+      return await use(buffer.subarray(0, size));
     } finally {
       this.#count(sender, -counted);
     }
@@ -57,4 +61,12 @@ export class IncomingBytes {
     if (held > 0) this.#bySender.set(sender, held);
     else this.#bySender.delete(sender);
   }
+}
+
+/** Chunks are copied as they come and not joined at the end, which would hold everything twice and stall the rest. */
+function withRoomFor(size: number, buffer: Buffer): Buffer {
+  if (size <= buffer.length) return buffer;
+  const larger = Buffer.allocUnsafeSlow(Math.min(buffer.length === 0 ? size : size * 4, LARGEST_MAIL_BYTES));
+  buffer.copy(larger);
+  return larger;
 }

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { newId } from "../base/ids.js";
 import { HOUR } from "../base/time.js";
 import { type Context, type Services, transact, type WriteContext } from "../core/context.js";
@@ -10,6 +11,8 @@ import { row, sql } from "../store/sql.js";
 
 const CHUNK_BYTES = 512 * 1024;
 const CHUNKS_SWEPT_AT_A_TIME = 8;
+/** Chunks of several large mails would otherwise share one long commit, with any wake in it. */
+const oneChunkAtATime = pLimit(1);
 
 export interface StagedRaw {
   id: string;
@@ -33,7 +36,7 @@ export async function withRaw<T>(
   await transact(services, (context) => sweepRaw(context, lane, id, context.now + HOUR));
   try {
     for (let position = 0; position * CHUNK_BYTES < bytes.length; position++) {
-      await transact(services, (context) => writeChunk(context, id, bytes, position));
+      await oneChunkAtATime(() => transact(services, (context) => writeChunk(context, id, bytes, position)));
     }
     return await use({ id, keep: async () => {} });
   } finally {

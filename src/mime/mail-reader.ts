@@ -22,7 +22,7 @@ type Task = "examine" | "attachments" | "html";
 
 export type Reading = Omit<tasks.Examined, "dkim"> & { evidence: Evidence };
 
-/** Parses messages and checks their senders. Its libraries and threads are loaded when mail first needs them. */
+/** Parses messages and checks their senders. Its libraries and threads are loaded on demand. */
 export class MailReader {
   readonly #turns = pLimit(THREADS);
   #pool: Promise<Piscina> | undefined;
@@ -35,7 +35,7 @@ export class MailReader {
 
   /** For mail from outside. A message that will not parse still resolves, marked as unreadable. */
   async read(raw: Uint8Array, envelope: Envelope): Promise<Reading> {
-    const { fetchDkimKeys, checkSpf, dmarcPolicies } = await this.#load();
+    const { fetchDkimKeys, checkSpf, dmarcPolicies } = await this.load();
     const [keys, spf] = await this.#withDns((lookup) =>
       Promise.all([fetchDkimKeys(raw, lookup), checkSpf(envelope, lookup)]),
     );
@@ -54,7 +54,7 @@ export class MailReader {
     } catch (error) {
       const isTooMuch = (error as Error).name === "AbortError" || codeOf(error) === "ERR_WORKER_OUT_OF_MEMORY";
       if (!isTooMuch) throw error;
-      return (await this.#load()).unexamined(raw, "Reading it took too much time or memory.");
+      return (await this.load()).unexamined(raw, "Reading it took too much time or memory.");
     }
   }
 
@@ -62,7 +62,7 @@ export class MailReader {
     name: Name,
     input: Parameters<(typeof tasks)[Name]>[0],
   ): Promise<Awaited<ReturnType<(typeof tasks)[Name]>>> {
-    if (input.raw.length <= LARGEST_ON_MAIN_THREAD) return (await this.#load())[name](input as never) as never;
+    if (input.raw.length <= LARGEST_ON_MAIN_THREAD) return (await this.load())[name](input as never) as never;
     // The deadline starts with the message's turn, so that one which only waited is not given up on.
     return this.#turns(async () => {
       this.#pool ??= startPool();
@@ -87,7 +87,8 @@ export class MailReader {
     await (await this.#pool)?.destroy();
   }
 
-  #load(): ReturnType<typeof loadModules> {
+  /** Takes a quarter of a second, so a server does it before it is ready and not in front of a wake. */
+  load(): ReturnType<typeof loadModules> {
     this.#modules ??= loadModules();
     return this.#modules;
   }
