@@ -22,7 +22,11 @@ export async function deliverFile(
   const to = given.to ?? [...mail.to, ...mail.cc].map(({ address }) => address).filter(Boolean);
   if (raw.length === 0) throw new SetupError(`${file} is empty.`);
   if (to.length === 0)
-    throw new SetupError(`${file} has no To header. Check that it is a mail saved as .eml, or give --to ADDRESS.`);
+    throw new SetupError(
+      `${file} has no full address in To. Check that it is a mail saved as .eml, or give --to ADDRESS.`,
+    );
+  if (!to.every((address) => address.includes("@")))
+    throw new SetupError("--to takes a full address, as `wakelane mail addresses` lists them.");
   return deliverOverSmtp(
     { host: reachableHost(smtp.host), port: smtp.port },
     { from: given.from ?? mail.authors[0]?.address ?? "", to },

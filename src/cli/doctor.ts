@@ -1,4 +1,5 @@
 import type { Operator } from "../app/operator.js";
+import { shorten } from "../base/text.js";
 import { table } from "./output.js";
 
 type Diagnosis = Awaited<ReturnType<Operator["diagnose"]>>;
@@ -11,14 +12,12 @@ export function showDiagnosis({ records, notes, ok }: Diagnosis): string {
       name: (record) => record.name,
       type: (record) => record.type,
       publish: (record) => record.value,
+      found: (record) => shorten(record.found.join(", "), 50) || null,
     },
     "",
   );
-  const differences = records
-    .filter(({ status }) => status === "wrong" || status === "dns_failed")
-    .map(({ name, type, found }) => `The lookup of ${type} ${name} gave: ${found.join(", ")}`);
   const verdict = ok
     ? []
     : ["Publish the records that are not ok, then run this again. DNS can take some minutes to show them."];
-  return [rows, ...differences, ...notes, ...verdict].join("\n\n");
+  return [rows, ...notes, ...verdict].join("\n\n");
 }

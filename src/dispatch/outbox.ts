@@ -59,6 +59,10 @@ export function countJobsIn({ db }: Context, queue: string, kind: string): Promi
   return db.count(sql`FROM jobs WHERE queue = ${queue} AND kind = ${kind}`);
 }
 
+export async function changeKind({ db }: WriteContext, id: string, kind: string): Promise<void> {
+  await db.run(sql`UPDATE jobs SET kind = ${kind} WHERE id = ${id}`);
+}
+
 /** A call under way is not stopped, but its result is dropped. */
 export async function cancelJobs({ db }: WriteContext, queue: string): Promise<void> {
   await db.run(sql`DELETE FROM jobs WHERE queue = ${queue}`);

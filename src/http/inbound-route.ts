@@ -40,9 +40,16 @@ export function addInboundRoute(app: FastifyInstance, services: Services, gate: 
         const { from, to, client_ip, helo } = parseInput(inboundQuery, request.query);
         const { "content-length": length = "0", "transfer-encoding": chunked } = request.headers;
         if (length === "0" && !chunked) throw invalid("The request's body must be the raw message, and is empty.");
+        if (/^(multipart\/form-data|application\/json)/i.test(request.headers["content-type"] ?? "")) {
+          throw invalid("The request's body must be the raw message, not a form or JSON. Send it as message/rfc822.");
+        }
         const { recipients, unknown } = await sortRecipients(gate, to);
         if (recipients.length === 0)
-          throw new Refusal(404, "unknown_recipient", "None of the addresses in `to` exists here.");
+          throw new Refusal(
+            404,
+            "unknown_recipient",
+            `There is no address ${unknown.join(", ")} here. In a URL, a + is written %2B.`,
+          );
 
         const received = await gate.receive(request.raw, { from, clientIp: client_ip, helo }, recipients);
         reply.code(201);

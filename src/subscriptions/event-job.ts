@@ -1,7 +1,7 @@
-import { HOUR } from "../base/time.js";
+import { HOUR, MINUTE } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { Job, JobKind, Step } from "../dispatch/job.js";
-import { enqueue } from "../dispatch/outbox.js";
+import { changeKind } from "../dispatch/outbox.js";
 import type { CallResult } from "../net/call-result.js";
 import { sql } from "../store/sql.js";
 import { advance, EVENT, EVENT_KEPT_FOR, type EventCall, goInOrder, oldestWaiting, STRAGGLER } from "./backlog.js";
@@ -16,18 +16,16 @@ export const subscriptionEvent: JobKind<EventCall> = {
   calls: { deadlineMs: EVENT_DEADLINE_MS, record },
 };
 
-const STRAGGLER_WAIT = HOUR;
-
 /**
  * An event that has failed a whole schedule, and once more after a resume. Its receiver lives but refuses this
- * one, so it leaves the line, counts toward no pause, and is tried hourly until it expires.
+ * one, so it leaves the line, counts toward no pause, and is tried again until it expires.
  */
 export const stragglingEvent: JobKind<EventCall> = {
   name: STRAGGLER,
   prepare,
   calls: {
     deadlineMs: EVENT_DEADLINE_MS,
-    record: async ({ now }, _job, { error }) => (error === null ? null : now + STRAGGLER_WAIT),
+    record: async (context, job, { error }) => (error === null ? null : nextTryAside(context, job)),
   },
 };
 
@@ -48,7 +46,7 @@ async function prepare(context: WriteContext, job: Job<EventCall>): Promise<Step
   }
 
   if (await mustSleep(context, subscription, job)) {
-    if (job.kind === STRAGGLER) return { action: "postpone", until: context.now + STRAGGLER_WAIT };
+    if (job.kind === STRAGGLER) return { action: "postpone", until: context.now + HOUR };
     if (!subscription.in_order) await goInOrder(context, subscription.id);
     return { action: "postpone", until: expiresAt };
   }
@@ -96,13 +94,14 @@ async function record(context: WriteContext, job: Job<EventCall>, { error }: Cal
   return retryAt ?? expiresAt;
 }
 
-async function setAside(context: WriteContext, job: Job<EventCall>): Promise<null> {
-  const { id, account_id, lane_id, queue, payload, attempts, failures } = job;
-  await enqueue(
-    context,
-    { id: `${id}:aside`, kind: STRAGGLER, account_id, lane_id, queue, payload, attempts, failures },
-    context.now + STRAGGLER_WAIT,
-  );
-  await advance(context, queue, id);
-  return null;
+async function setAside(context: WriteContext, job: Job<EventCall>): Promise<number> {
+  await changeKind(context, job.id, STRAGGLER);
+  await advance(context, job.queue);
+  return nextTryAside(context, job);
+}
+
+/** It goes through the schedule again by itself, and then keeps to the last wait. */
+function nextTryAside({ now, services }: Context, { failures }: Job): number {
+  const waits = services.settings.eventRetryWaits;
+  return now + (waits[failures - waits.length - 2] ?? Math.max(MINUTE, ...waits));
 }

@@ -13,7 +13,7 @@ import { attemptsOfQueue, viewReport } from "../dispatch/attempt-log.js";
 import { countJobsIn } from "../dispatch/outbox.js";
 import { oldestFirst, toPage } from "../store/paging.js";
 import { given, sql } from "../store/sql.js";
-import { advance, EVENT, EVENT_KEPT_FOR, type EventCall, removeSubscription, resume } from "./backlog.js";
+import { advance, EVENT, EVENT_KEPT_FOR, type EventCall, removeSubscription, resume, STRAGGLER } from "./backlog.js";
 import { newStandardSecret } from "./calls.js";
 import { isVisibleTo, SUBSCRIPTIONS, type SubscriptionRow, viewSubscription } from "./subscription-rows.js";
 
@@ -60,7 +60,7 @@ export async function resumeSubscription(
   await context.db.run(sql`UPDATE subscriptions SET expired = 0 WHERE id = ${id}`);
   return {
     ...viewSubscription(context, { ...subscription, paused_at: null, failures: 0 }),
-    pending_events: await countJobsIn(context, id, EVENT),
+    pending_events: (await countJobsIn(context, id, EVENT)) + (await countJobsIn(context, id, STRAGGLER)),
     expired_events: subscription.expired,
   };
 }

@@ -3,7 +3,7 @@ import { messageOf, SetupError } from "../../base/errors.js";
 import { counted } from "../../base/text.js";
 import type { Address, Delivery } from "../../client/index.js";
 import { api, listing, type Parent, print, printing, repeated, wholeNumber } from "../command.js";
-import { pageTable, warn } from "../output.js";
+import { pageTable } from "../output.js";
 import { showAddress, showDeliveries, showDelivery } from "../show-mail.js";
 
 export function addMailCommands(program: Parent): void {
@@ -24,7 +24,8 @@ export function addMailCommands(program: Parent): void {
         ({ accepted }) =>
           `Accepted for ${accepted.join(", ")}. \`wakelane mail list\` shows whether it was delivered or held.`,
       );
-      if (outcome.rejected.length > 0 && !json) warn(`Refused: ${outcome.rejected.join(", ")}.`);
+      if (outcome.rejected.length > 0)
+        throw new SetupError(`The server refused ${outcome.rejected.join(", ")}. Check that the address is claimed.`);
     });
 }
 
@@ -87,10 +88,11 @@ function addReadingCommands(mail: Parent): void {
 
   printing(mail, "save", "save a mail as it was received, or one attachment")
     .argument("<id>")
-    .argument("<file>", "a new file")
+    .argument("<file>", "a new file, or - for standard output")
     .option("--attachment <n>", "counted from 0", wholeNumber)
     .action(async (id, file, { json, attachment: n }) => {
       const content = await (n === undefined ? api().downloadRaw({ id }) : api().downloadAttachment({ id, n }));
+      if (file === "-") return void process.stdout.write(Buffer.from(await content.arrayBuffer()));
       await writeFile(file, Buffer.from(await content.arrayBuffer()), { flag: "wx" }).catch((error: unknown) => {
         throw new SetupError(`Cannot write ${file}: ${messageOf(error)}.`);
       });

@@ -66,7 +66,7 @@ export function addOperatorCommands(program: Parent): void {
 
   printing(program, "doctor", "print the DNS records that mail needs, and check them; exits 1 if one is amiss").action(
     async ({ json }) => {
-      const diagnosis = await operate((operator) => operator.diagnose(), { mayCreateStore: true });
+      const diagnosis = await operate((operator) => operator.diagnose());
       print(json, diagnosis, showDiagnosis);
       if (!diagnosis.ok) process.exitCode = 1;
     },
