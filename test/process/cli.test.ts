@@ -7,24 +7,8 @@ import { createClient, verifyWake } from "../../src/client/index.js";
 import { startProgram, wakelane, wakelaneJson } from "../support/cli.js";
 import { freePort } from "../support/programs.js";
 import { newStore, onPostgres, temporaryFolder, test } from "../support/store.js";
+import { complaint, type Env, shown } from "./commands.js";
 import { PATIENTLY, serveAccount, startWithLane } from "./running.js";
-
-type Env = Record<string, string>;
-
-/** What a command that must succeed prints for people. */
-async function shown(args: string[], env: Env, input?: string) {
-  const { code, stdout, stderr } = await wakelane(args, env, input);
-  expect({ code, stderr }, args.join(" ")).toEqual({ code: 0, stderr: "" });
-  return stdout;
-}
-
-/** What a command that must fail says. Standard output stays empty, so that a pipe gets no half answer. */
-async function complaint(args: string[], env: Env) {
-  const { code, stdout, stderr } = await wakelane(args, env);
-  expect({ code, stdout }, args.join(" ")).toEqual({ code: 1, stdout: "" });
-  expect(stderr, "no stack trace").not.toMatch(/^\s+at /m);
-  return stderr;
-}
 
 function pathsBelow(command: CommandUnknownOpts): string[][] {
   return [[], ...command.commands.flatMap((sub) => pathsBelow(sub).map((path) => [sub.name(), ...path]))];
@@ -56,12 +40,14 @@ describe.skipIf(onPostgres)("with no server", () => {
     expect(readdirSync(WAKELANE_DATA)).toEqual([]);
   });
 
-  test("demo passes a handoff and its result, and leaves nothing behind", async () => {
+  test("demo passes a handoff and its result, has a mail wake an agent, and leaves nothing behind", async () => {
     const TMPDIR = temporaryFolder();
     const [text, { steps }] = await Promise.all([shown(["demo"], { TMPDIR }), wakelaneJson(["demo"], { TMPDIR })]);
     expect(text).toMatch(/ms {2}planner hands over .* assistant is woken: signature verified/);
     expect(text).toMatch(/ms {2}assistant closes it .* planner is woken: signature verified/);
-    expect(steps.at(-1)).toEqual({
+    expect(text).toMatch(/over SMTP.*message\.held.*woken by message\.received: signature verified/s);
+    expect(steps.at(-1).step).toBe('assistant reads the mail: "When will it ship?"');
+    expect(steps).toContainEqual({
       step: "The delivery log says: assistant delivered, planner delivered.",
       ms: expect.any(Number),
     });

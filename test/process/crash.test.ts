@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { type Client, paginate, type WakeBody, WakelaneError } from "../../src/client/index.js";
+import { type Client, type WakeBody, WakelaneError } from "../../src/client/index.js";
 import { startReceiver } from "../support/receiver.js";
 import { inStore, test } from "../support/store.js";
 import { faultsIn, type Ledger } from "./crash-ledger.js";
-import { PATIENTLY, serveAccount, storeWithAccount } from "./running.js";
+import { everything, PATIENTLY, serveAccount, storeWithAccount } from "./running.js";
 
 const SEED = Number(process.env.CRASH_SEED ?? 1);
 const ROUNDS = 6;
@@ -104,10 +104,4 @@ async function sendUntilUnreachable(owner: Client, onAccepted: (id: string) => v
     }
   }
   await Promise.all(Array.from({ length: SENDERS }, sender));
-}
-
-async function everything<Entry>(list: Parameters<typeof paginate<Entry>>[0]) {
-  const entries: Entry[] = [];
-  for await (const entry of paginate(list)) entries.push(entry);
-  return entries;
 }

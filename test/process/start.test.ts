@@ -3,16 +3,17 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { serve, startProgram, wakelaneJson } from "../support/cli.js";
+import { DESK, FRIEND, message, smtpSession } from "../support/mail.js";
 import { freePort } from "../support/programs.js";
 import { startReceiver } from "../support/receiver.js";
 import { inStore, newStore, onPostgres, temporaryFolder, test } from "../support/store.js";
-import { PATIENTLY, serveAccount, startWithLane, storeWithAccount } from "./running.js";
+import { PATIENTLY, serveAccount, startWithAddress, startWithLane, storeWithAccount } from "./running.js";
 
 const anotherKey = () => randomBytes(32).toString("base64");
 
 /** Starts a server that must refuse to run, and resolves to the one line in which it says why. */
 async function refusedStart(env: Record<string, string | undefined>) {
-  const program = startProgram(["serve"], { WAKELANE_PORT: "0", ...env });
+  const program = startProgram(["serve"], { WAKELANE_PORT: "0", WAKELANE_SMTP_PORT: "0", ...env });
   await program.printed(/\n/);
   // A server that started after all would never end.
   expect(program.output.stdout).toBe("");
@@ -37,6 +38,7 @@ describe("a start is stopped, with one clear line, by", () => {
   describe.skipIf(onPostgres)("a bad setting", () => {
     test.for([
       ["WAKELANE_PORT", "eighty"],
+      ["WAKELANE_SMTP_PORT", "twenty-five"],
       ["WAKELANE_PUBLIC_URL", "wakelane.localhost"],
       ["WAKELANE_ALLOW_TARGETS", "127.0.0.1/33"],
       ["WAKELANE_WAKE_RETRY_SECONDS", "soon"],
@@ -57,6 +59,30 @@ describe("a start is stopped, with one clear line, by", () => {
       new RegExp(`Port ${port} .* in use.*WAKELANE_PORT`),
     );
     expect(await accountSlugs(env)).toEqual([]);
+  });
+
+  test("a taken SMTP port", async () => {
+    const [env, { port }] = await Promise.all([newStore(), startReceiver()]);
+    expect(await refusedStart({ ...env, WAKELANE_SMTP_PORT: String(port) })).toMatch(
+      new RegExp(`Port ${port} .* in use.*WAKELANE_SMTP_PORT`),
+    );
+    expect(await accountSlugs(env)).toEqual([]);
+  });
+
+  test.for([
+    ["that is not PEM", "junk.pem", "junk.pem", /must name a certificate and its key/],
+    ["that is missing", "absent.pem", "junk.pem", /must name a certificate and its key.*absent\.pem/],
+    ["without its key", "junk.pem", undefined, /must be set together/],
+  ] as const)("a certificate %s", async ([, cert, key, cause]) => {
+    const folder = temporaryFolder();
+    writeFileSync(join(folder, "junk.pem"), "Not a certificate");
+    const line = await refusedStart({
+      ...(await newStore()),
+      WAKELANE_SMTP_TLS_CERT: join(folder, cert),
+      WAKELANE_SMTP_TLS_KEY: key && join(folder, key),
+    });
+    expect(line).toContain("WAKELANE_SMTP_TLS_CERT");
+    expect(line).toMatch(cause);
   });
 
   test("a wrong master key", async () => {
@@ -172,6 +198,30 @@ test("SIGTERM finishes and records the call in flight, and a restart does not re
   await restarted.owner.sendHandoff({ to: "assistant", summary: "After the restart" });
   await receiver.call(2);
   expect(receiver.batches()).toEqual([["In flight"], ["After the restart"]]);
+});
+
+test("SIGTERM lets a mail in DATA finish, and its event is sent after the restart", async () => {
+  const { account, server, owner, receiver, smtpPort } = await startWithAddress();
+  await owner.createSubscription({ address: DESK, url: receiver.url });
+  const [sending, idle] = await Promise.all([smtpSession(smtpPort), smtpSession(smtpPort)]);
+  await sending.say(`MAIL FROM:<${FRIEND}>`);
+  await sending.say(`RCPT TO:<${DESK}>`);
+  expect(await sending.say("DATA")).toMatch(/^354/);
+  sending.socket.write(message({}, "Before the signal"));
+
+  const ended = server.kill("SIGTERM");
+  // The idle connection is sent away first, which shows that the stop has begun.
+  expect(await idle.reply()).toMatch(/^421/);
+  expect(await sending.say("After the signal\r\n.")).toMatch(/^250/);
+  sending.socket.end("QUIT\r\n");
+  expect(await ended).toMatchObject({ code: 0, stderr: "" });
+
+  const restarted = await serveAccount(account);
+  const { type, data } = (await receiver.call(2)).body;
+  expect(type).toBe("message.received");
+  expect(await restarted.owner.getDelivery({ id: data.object_id })).toMatchObject({
+    text: expect.stringMatching(/Before the signal\s+After the signal/),
+  });
 });
 
 describe.runIf(onPostgres)("on an empty PostgreSQL", () => {
