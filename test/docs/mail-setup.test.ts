@@ -98,7 +98,7 @@ test("the Worker keeps bytes that are not UTF-8, and takes the null sender", asy
 test("the Worker rejects only what can never be taken, and throws for the rest", async () => {
   const { email } = await startWorker({ WAKELANE_HELD_QUOTA_MIB: "0" });
 
-  expect(await email(message(), { to: "nobody@main.mail.example.com" })).toMatch(/exists here/);
+  expect(await email(message(), { to: "nobody@main.mail.example.com" })).toMatch(/address.* here/);
   expect(await email(message({}, "x".repeat(25 * 2 ** 20)))).toMatch(/25 MiB/);
   await expect(email(message())).rejects.toThrow(/429.*full/);
   await expect(email(message(), {}, { WAKELANE_OPERATOR_TOKEN: "wrong" })).rejects.toThrow(/401/);
