@@ -19,6 +19,7 @@ export interface AccountRow {
   domain: string | null;
   overage: Flag | null;
   sending_paused: Flag;
+  sending_resumed_at: number;
   allowance_notice: string | null;
   created_at: number;
 }
@@ -114,10 +115,16 @@ export async function updateAccount(
     await context.db.run(sql`UPDATE accounts SET overage = ${input.overage} WHERE id = ${account.id}`);
     if (input.overage && !hasOverage(account, plan)) await announceWakesAllowed(context, account);
   }
-  if (input.sending_paused !== undefined) {
-    await context.db.run(sql`UPDATE accounts SET sending_paused = ${input.sending_paused} WHERE id = ${account.id}`);
-  }
+  if (input.sending_paused !== undefined) await setSendingPaused(context, account, input.sending_paused);
   return getAccount(context, caller);
+}
+
+export async function setSendingPaused(context: WriteContext, account: AccountRow, paused: boolean): Promise<void> {
+  const changed = await context.db.run(sql`
+    UPDATE accounts SET sending_paused = ${paused}, sending_resumed_at = ${paused ? account.sending_resumed_at : context.now}
+    WHERE id = ${account.id} AND sending_paused <> ${paused}`);
+  const type = paused ? "account.sending_paused" : "account.sending_resumed";
+  if (changed) await announce(context, { type, lane: await ownerLane(context, account.id), object_id: account.slug });
 }
 
 export async function whoami(_context: Context, caller: Caller): Promise<Output<"whoami">> {

@@ -86,11 +86,13 @@ export async function updateKey(
   const key = await findKey(context, caller, id);
   if (key.revoked_at !== null) throw conflict("key_revoked", "This key was revoked, which is final. Make a new key.");
   if (paused) await keepOneOwnerKey(context, key);
-  await context.db.run(sql`UPDATE keys SET paused = ${paused} WHERE id = ${id}`);
+  const changed = await context.db.run(
+    sql`UPDATE keys SET paused = ${paused}, sends = 0 WHERE id = ${id} AND paused <> ${paused}`,
+  );
   const lane = { id: key.lane_id, account_id: caller.account.id, name: key.lane };
   // Ends the key's open streams.
   context.db.signal(laneTopic(lane.id));
-  if (key.paused && !paused) await announce(context, { type: "key.resumed", lane, object_id: id });
+  if (changed) await announce(context, { type: paused ? "key.paused" : "key.resumed", lane, object_id: id });
   return viewKey({ ...key, paused: paused ? 1 : 0 });
 }
 

@@ -29,7 +29,7 @@ const MOST_PER_LANE = 100;
  * (CA/Browser Forum Baseline Requirements, 3.2.2.4.4; RFC 2142).
  */
 export const ROLE_NAMES: ReadonlySet<string> = new Set(
-  "abuse admin administrator dmarc hostmaster mailer-daemon noc postmaster root security ssl-admin ssladmin sysadmin webmaster".split(
+  "abuse admin administrator bounce dmarc hostmaster mailer-daemon noc postmaster root security ssl-admin ssladmin sysadmin webmaster".split(
     " ",
   ),
 );

@@ -5,7 +5,7 @@ import type { Context, WriteContext } from "../core/context.js";
 import { among, row, sql } from "../store/sql.js";
 
 /** The owner keeps `allow` and `block`. The server keeps the others, as the address sends mail. */
-export type ListName = "allow" | "block" | "written_to" | "approved" | "suppressed";
+export type ListName = "allow" | "block" | "written_to" | "approved";
 
 /** Which of an address's lists cover someone, by their address or their exact domain. */
 export async function listsCovering({ db }: Context, addressId: string, email: string): Promise<Set<ListName>> {

@@ -5,6 +5,8 @@ import { operation } from "./operation.js";
 
 const STATUSES = ["delivered", "held", "rejected", "awaiting_approval", "queued", "sent", "bounced", "failed"] as const;
 
+export const deliveryStatus = z.enum(STATUSES);
+
 const mailbox = z.object({ name: z.string(), address: z.string() });
 const authResult = z.enum(["pass", "fail", "softfail", "neutral", "none", "temperror", "permerror"]);
 
@@ -15,7 +17,7 @@ const sealedDelivery = z
     address_id: z.string(),
     address: z.string(),
     direction: z.enum(["inbound", "outbound"]),
-    status: z.enum(STATUSES),
+    status: deliveryStatus,
     held_reason: z.string().nullable(),
   })
   .meta({ id: "SealedDelivery" });
@@ -38,6 +40,16 @@ const facts = z.object({
   bounces: z.array(
     z.object({ recipient: z.string(), status: z.string().nullable(), permanent: z.boolean(), reason: z.string() }),
   ),
+  recipients: z
+    .array(
+      z.object({
+        address: z.string(),
+        status: z.enum(["queued", "sent", "bounced", "failed"]),
+        reason: z.string().nullable(),
+      }),
+    )
+    .optional()
+    .describe("Of a send, once it is queued."),
   size: z.int(),
   has_html: z.boolean(),
   truncated: z.boolean().describe("The text or a list was cut at its limit. The raw message is whole."),
@@ -50,13 +62,14 @@ const deliverySummary = z
     ...facts.shape,
     lane: z.string(),
     thread_id: z.string(),
+    approval_id: z.string().nullable(),
     automated: z.enum(["bounce", "auto_reply", "bulk"]).nullable(),
     created_at: field.timestamp,
     closed_at: field.timestamp.nullable(),
   })
   .meta({ id: "DeliverySummary" });
 
-const delivery = deliverySummary
+export const delivery = deliverySummary
   .extend({
     text: z.string().describe("What a person would see."),
     reply_text: z.string().describe("The same without quoted history."),

@@ -27,3 +27,9 @@ export const ownAddress = field
 export const download = z.object({ filename: z.string(), content_type: z.string(), bytes: z.custom<Uint8Array>() });
 
 export type Download = z.output<typeof download>;
+
+export const mailSubject = field
+  .lineUpTo(900)
+  .refine((subject) => !/(?!\t)\p{Cc}/u.test(subject), "must have no control characters");
+
+export const mailText = field.text.max(1_000_000, "must be at most 1,000,000 characters");

@@ -12,6 +12,8 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   status?: 201 | 202;
   /** Honours `Idempotency-Key`. */
   idempotent?: true;
+  /** Room for its request, if the usual is too little. */
+  largestRequestMib?: number;
   input: Input;
   output: Output;
 }

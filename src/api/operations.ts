@@ -1,8 +1,10 @@
 import type { z } from "zod";
 import { accountOperations } from "./accounts.js";
 import { addressOperations } from "./addresses.js";
+import { approvalOperations } from "./approvals.js";
 import { deliveryOperations } from "./deliveries.js";
 import { handoffOperations } from "./handoffs.js";
+import { messageOperations } from "./messages.js";
 import { subscriptionOperations } from "./subscriptions.js";
 import { wakeOperations } from "./wake.js";
 
@@ -12,6 +14,8 @@ export const operationGroups = {
   Wakes: wakeOperations,
   Addresses: addressOperations,
   Mail: deliveryOperations,
+  Sending: messageOperations,
+  Approvals: approvalOperations,
   Events: subscriptionOperations,
 };
 

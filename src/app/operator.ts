@@ -60,7 +60,7 @@ export class Operator {
 
   async diagnose(): Promise<{ ok: boolean; records: RecordCheck[]; notes: string[] }> {
     const records = await checkDnsRecords(readContext(this.services));
-    const ok = records.every(({ status }) => status === "ok" || status === "local_only");
+    const ok = records.every(({ status, optional }) => optional || status === "ok" || status === "local_only");
     return { ok, records, notes: notesOnMailSettings(this.services.settings) };
   }
 

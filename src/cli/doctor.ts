@@ -1,23 +1,19 @@
 import type { Operator } from "../app/operator.js";
 import { shorten } from "../base/text.js";
-import { table } from "./output.js";
 
 type Diagnosis = Awaited<ReturnType<Operator["diagnose"]>>;
 
+/** Not a table: a DKIM key is some 400 characters, and must be copied whole. */
 export function showDiagnosis({ records, notes, ok }: Diagnosis): string {
-  const rows = table(
-    records,
-    {
-      status: (record) => record.status.replace("_", " "),
-      name: (record) => record.name,
-      type: (record) => record.type,
-      publish: (record) => record.value,
-      found: (record) => shorten(record.found.join(", "), 50) || null,
-    },
-    "",
+  const shown = records.map(({ status, name, type, value, found, optional }) =>
+    [
+      `${status.replace("_", " ").padEnd(12)}${name}  ${type}${optional ? "  (only for sending)" : ""}`,
+      `  publish   ${value}`,
+      ...(found.length > 0 ? [`  found     ${shorten(found.join(", "), 100)}`] : []),
+    ].join("\n"),
   );
   const verdict = ok
     ? []
     : ["Publish the records that are not ok, then run this again. DNS can take some minutes to show them."];
-  return [rows, ...notes, ...verdict].join("\n\n");
+  return [shown.join("\n"), ...notes, ...verdict].join("\n\n");
 }

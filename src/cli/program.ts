@@ -1,6 +1,7 @@
 import { Command, Option } from "@commander-js/extra-typings";
 import { VERSION } from "../base/version.js";
 import { printing, wholeNumber } from "./command.js";
+import { addApprovalCommands } from "./commands/approvals.js";
 import { addHandoffCommands } from "./commands/handoffs.js";
 import { addLaneCommands } from "./commands/lane.js";
 import { addMailCommands } from "./commands/mail.js";
@@ -30,6 +31,7 @@ export function createProgram(): Command {
   addLaneCommands(program);
   addWakeCommands(program);
   addMailCommands(program);
+  addApprovalCommands(program);
   addSubscriptionCommands(program);
 
   program.commandsGroup("For the operator, with the server's own settings:");

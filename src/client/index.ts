@@ -1,5 +1,6 @@
 export type { Account, Key, Lane } from "../api/accounts.js";
 export type { Address } from "../api/addresses.js";
+export type { Approval, ApprovalSummary } from "../api/approvals.js";
 export type { Delivery, DeliverySummary, SealedDelivery } from "../api/deliveries.js";
 export type { Note, NoteSummary, Pin } from "../api/handoffs.js";
 export type { Arguments, OperationName, Output } from "../api/operations.js";

@@ -1,7 +1,7 @@
 import type { Settings } from "./settings.js";
 
 /** What in the settings keeps real mail away, for `wakelane doctor`. */
-export function notesOnMailSettings({ mailDomain, smtp, operatorToken }: Settings): string[] {
+export function notesOnMailSettings({ mailDomain, smtp, operatorToken, relay }: Settings): string[] {
   const notes = [
     mailDomain.endsWith(".localhost") &&
       `${mailDomain} works on this machine only. For real mail, set WAKELANE_MAIL_DOMAIN to a domain of yours.`,
@@ -17,6 +17,7 @@ export function notesOnMailSettings({ mailDomain, smtp, operatorToken }: Setting
     smtp &&
       !smtp.tls &&
       "Mail arrives unencrypted. For STARTTLS, set WAKELANE_SMTP_TLS_CERT and WAKELANE_SMTP_TLS_KEY.",
+    !relay && "Mail cannot leave this server. For that, set WAKELANE_SMTP_RELAY.",
   ];
   return notes.filter((note) => typeof note === "string");
 }

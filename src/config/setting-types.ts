@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import { unescape as percentDecoded } from "node:querystring";
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
 import { normalDomain } from "../base/email.js";
@@ -56,6 +57,24 @@ export const baseUrl = setting("an http or https URL such as https://wakelane.ex
 
 export const postgresUrl = setting("a URL such as postgres://user:password@host/database", (text) =>
   /^postgres(ql)?:\/\//i.test(text) ? text : undefined,
+);
+
+export const smtpUrl = setting(
+  "a URL such as smtp://user:password@host:587 or smtps://host, with any of @ : / # ? % in the login percent-encoded",
+  (text) => {
+    const url = URL.parse(text);
+    if (!url?.hostname || !/^smtps?:$/.test(url.protocol) || url.pathname.length > 1 || url.search || url.hash)
+      return undefined;
+    const implicitTls = url.protocol === "smtps:";
+    const login = url.username ? { user: percentDecoded(url.username), pass: percentDecoded(url.password) } : undefined;
+    const usualPort = implicitTls ? 465 : login ? 587 : 25;
+    return {
+      host: url.hostname.replace(/^\[|\]$/g, "").toLowerCase(),
+      port: Number(url.port || usualPort),
+      implicitTls,
+      login,
+    };
+  },
 );
 
 export const masterKey = setting("32 bytes in base64, as `openssl rand -base64 32` prints them", (text) =>

@@ -14,6 +14,13 @@ export interface SmtpSettings {
   tls: { certFile: string; keyFile: string } | undefined;
 }
 
+export interface RelaySettings {
+  host: string;
+  port: number;
+  implicitTls: boolean;
+  login: { user: string; pass: string } | undefined;
+}
+
 export interface Settings {
   dataFolder: string;
   databaseUrl: string | undefined;
@@ -29,6 +36,8 @@ export interface Settings {
   /** Undefined if SMTP is off. */
   smtp: SmtpSettings | undefined;
   mailDomain: string;
+  relay: RelaySettings | undefined;
+  sendRetryWaits: number[];
   /** In bytes, for each account. */
   mailQuotas: { held: number; kept: number };
   dnsServers: string[] | undefined;
@@ -83,6 +92,10 @@ export function readSettings(environment: Environment): Settings {
         ? undefined
         : { host: smtpHost, port: smtpPort, tls: certFile && keyFile ? { certFile, keyFile } : undefined },
     mailDomain: read("MAIL_DOMAIN", types.domain) ?? "wakelane.localhost",
+    relay: read("SMTP_RELAY", types.smtpUrl),
+    sendRetryWaits:
+      read("SEND_RETRY_SECONDS", types.waits) ??
+      [5, 30, 120, 600, 1800, 3600, 14_400, 28_800, 43_200, 86_400].map((seconds) => seconds * 1000),
     mailQuotas: {
       held: read("HELD_QUOTA_MIB", types.mebibytes) ?? 512 * 2 ** 20,
       kept: read("MAIL_QUOTA_MIB", types.mebibytes) ?? 5120 * 2 ** 20,

@@ -53,3 +53,6 @@ export function readContext(services: Services): Context {
 export function transact<T>(services: Services, work: (context: WriteContext) => Promise<T>): Promise<T> {
   return services.store.write((db) => work({ services, db, now: services.clock.now() }));
 }
+
+/** Runs an operation's one transaction, and so honours its Idempotency-Key. */
+export type Commit<T> = (work: (context: WriteContext) => Promise<T>) => Promise<T>;

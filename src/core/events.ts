@@ -6,7 +6,7 @@ export interface LaneRef {
 }
 
 /** Anything that a lane must deal with. */
-export type ItemKind = "handoff" | "mail";
+export type ItemKind = "handoff" | "mail" | "decision";
 
 export interface Item {
   seq: number;
@@ -24,12 +24,42 @@ export interface Notice {
   body: string;
 }
 
+export interface ApprovalRequest {
+  id: string;
+  keyId: string;
+  /** The send that waits for it, unless it is a question. */
+  deliveryId: string | null;
+  summary: string;
+  body: string;
+  reasons: string[];
+}
+
+interface Decided {
+  item: Item;
+  deliveryId: string | null;
+  allowRecipients: boolean;
+}
+
 /** Each type of event, with what its reactions get beyond the ids that the journal keeps. */
 export interface EventDetails {
   "handoff.received": { item: Item };
   "message.received": { item: Item };
   "message.held": object;
+  "message.sent": object;
+  "message.bounced": object;
+  "approval.requested": object;
+  "approval.approved": Decided;
+  "approval.rejected": Decided;
+  "approval.failed": Decided;
   "binding.paused": object;
+  "tenant.paused": object;
+
+  // The rest are only announced, and enter no journal.
+  "send.needs_approval": { address_id: string; request: ApprovalRequest };
+  "send.failed": { approvalId: string; reason: string };
+  "account.sending_paused": object;
+  "account.sending_resumed": object;
+  "key.paused": object;
   "key.resumed": object;
   /** Reactions add to `ended` what they end with the key. */
   "key.revoked": { ended: { subscriptions: string[] } };

@@ -6,7 +6,7 @@ import { row, type Sql, sql } from "../store/sql.js";
 import type { Job } from "./job.js";
 
 export interface AttemptReport {
-  outcome: "delivered" | "failed" | "skipped" | "withheld";
+  outcome: "delivered" | "failed" | "uncertain" | "skipped" | "withheld";
   status: number | null;
   error: string | null;
   duration_ms: number | null;
@@ -68,7 +68,7 @@ async function attemptsWhere<Payload>({ db }: Context, condition: Sql, page: Pag
 export function viewReport(attempt: Attempt<unknown>): AttemptView {
   return {
     attempt: attempt.attempt,
-    outcome: attempt.outcome,
+    outcome: attempt.outcome === "uncertain" ? "failed" : attempt.outcome,
     http_status: attempt.status,
     error: attempt.error,
     duration_ms: attempt.duration_ms,

@@ -96,7 +96,7 @@ async function settle(context: WriteContext, job: Job, call: EndedCall, nextAtte
 
 export function logCall(context: WriteContext, job: Job, call: EndedCall, nextAttemptAt: number | null): Promise<void> {
   const { status, error } = call.result;
-  const outcome = error === null ? "delivered" : "failed";
+  const outcome = error === null ? "delivered" : call.result.uncertain ? "uncertain" : "failed";
   return logAttempt(context, job, {
     outcome,
     status,

@@ -16,7 +16,7 @@ const TRIES_AT_RECORDING = 30;
 /** Carries out the jobs in the outbox. A commit nudges it, and a timer waits for the next due job. */
 export class Dispatcher {
   readonly #kinds: Map<string, JobKind>;
-  readonly #slots = new Slots();
+  readonly #slots: Slots;
   readonly #work = new Set<Promise<void>>();
   readonly #rests = new Set<CancelTimer>();
   #cancelPoll: CancelTimer | undefined;
@@ -31,6 +31,7 @@ export class Dispatcher {
     private readonly services: Services,
     kinds: JobKind[],
   ) {
+    this.#slots = new Slots(kinds);
     this.#kinds = new Map(kinds.map((kind) => [kind.name, kind]));
   }
 
@@ -101,7 +102,7 @@ export class Dispatcher {
       this.#track(this.#carryOut(job));
     }
     if (due.length === limit && started > 0) this.#scanAgain = true;
-    this.#behind = started < due.length || exclusions.accounts.length + exclusions.queues.length > 0;
+    this.#behind = started < due.length || Object.values(exclusions).some((excluded) => excluded.length > 0);
     return jobs[due.length]?.due_at ?? horizon;
   }
 

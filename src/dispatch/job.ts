@@ -34,6 +34,8 @@ export interface JobKind<Payload = unknown> {
   calls?: {
     /** The longest that `call` takes. The lease is cut to fit. */
     deadlineMs: number;
+    /** For a kind whose calls all go to one place: how many a node makes at once. */
+    atOnce?: number;
     /** Records the result. Resolves to the time of the next attempt, or to null if the job is over. */
     record(context: WriteContext, job: Job<Payload>, result: CallResult): Promise<number | null>;
   };

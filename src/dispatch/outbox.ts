@@ -69,6 +69,7 @@ export async function cancelJobs({ db }: WriteContext, queue: string): Promise<v
 }
 
 export interface Exclusions {
+  kinds: string[];
   accounts: number[];
   queues: string[];
 }
@@ -76,14 +77,14 @@ export interface Exclusions {
 export function jobsDueBy(
   { db }: Context,
   time: number,
-  { accounts, queues }: Exclusions,
+  { kinds, accounts, queues }: Exclusions,
   limit: number,
 ): Promise<DueJob[]> {
   const excluding = (column: Sql, values: (string | number)[]): Sql =>
     values.length > 0 ? sql`AND NOT (${column} ${among(values)})` : sql``;
   return db.all(sql`
     SELECT id, kind, account_id, lane_id, queue, due_at FROM jobs
-    WHERE due_at <= ${time} ${excluding(sql`account_id`, accounts)} ${excluding(sql`queue`, queues)}
+    WHERE due_at <= ${time} ${excluding(sql`kind`, kinds)} ${excluding(sql`account_id`, accounts)} ${excluding(sql`queue`, queues)}
     ORDER BY due_at LIMIT ${limit}`);
 }
 

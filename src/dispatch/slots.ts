@@ -1,3 +1,4 @@
+import type { JobKind } from "./job.js";
 import type { DueJob, Exclusions } from "./outbox.js";
 
 const PER_NODE = 1024;
@@ -10,10 +11,10 @@ const MOST_HANGING_REMEMBERED = 10_000;
 class Tally<Key> {
   readonly #counts = new Map<Key, number>();
 
-  constructor(private readonly limit: number) {}
+  constructor(private readonly limitFor: (key: Key) => number) {}
 
   isFull(key: Key): boolean {
-    return (this.#counts.get(key) ?? 0) >= this.limit;
+    return (this.#counts.get(key) ?? 0) >= this.limitFor(key);
   }
 
   fullKeys(): Key[] {
@@ -30,11 +31,18 @@ class Tally<Key> {
 /** Caps the calls in flight, so that dead receivers cannot starve live ones, even in the same account. */
 export class Slots {
   readonly #held = new Map<string, { job: DueJob; wasHanging: boolean }>();
-  readonly #byAccount = new Tally<number>(PER_ACCOUNT);
-  readonly #byQueue = new Tally<string>(PER_QUEUE);
-  readonly #hangingByAccount = new Tally<number>(PER_ACCOUNT_HANGING);
+  readonly #byAccount = new Tally<number>(() => PER_ACCOUNT);
+  readonly #byQueue = new Tally<string>(() => PER_QUEUE);
+  readonly #hangingByAccount = new Tally<number>(() => PER_ACCOUNT_HANGING);
   /** Queues whose last call timed out, with their accounts. */
   readonly #hanging = new Map<string, number>();
+
+  readonly #byKind: Tally<string>;
+
+  constructor(kinds: JobKind[]) {
+    const limits = new Map(kinds.map(({ name, calls }) => [name, calls?.atOnce]));
+    this.#byKind = new Tally((kind) => limits.get(kind) ?? PER_NODE);
+  }
 
   get taken(): number {
     return this.#held.size;
@@ -53,6 +61,7 @@ export class Slots {
     const isBlocked =
       this.free === 0 ||
       this.#byAccount.isFull(job.account_id) ||
+      this.#byKind.isFull(job.kind) ||
       this.#byQueue.isFull(job.queue) ||
       (wasHanging && this.#hangingByAccount.isFull(job.account_id));
     if (isBlocked) return false;
@@ -81,6 +90,7 @@ export class Slots {
     const crowded = new Set(this.#hangingByAccount.fullKeys());
     const hanging = crowded.size > 0 ? [...this.#hanging].filter(([, account]) => crowded.has(account)) : [];
     return {
+      kinds: this.#byKind.fullKeys(),
       accounts: this.#byAccount.fullKeys(),
       queues: [...this.#byQueue.fullKeys(), ...hanging.map(([queue]) => queue)],
     };
@@ -88,6 +98,7 @@ export class Slots {
 
   #count(job: DueJob, wasHanging: boolean, change: 1 | -1): void {
     this.#byAccount.add(job.account_id, change);
+    this.#byKind.add(job.kind, change);
     this.#byQueue.add(job.queue, change);
     if (wasHanging) this.#hangingByAccount.add(job.account_id, change);
   }

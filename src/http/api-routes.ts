@@ -30,6 +30,7 @@ export function addApiRoutes(app: FastifyInstance, services: Services): void {
     for (const prefix of API_PREFIXES) {
       app.route({
         method,
+        bodyLimit: operation.largestRequestMib && operation.largestRequestMib * 2 ** 20,
         url: prefix + path.replace(/\{(\w+)\}/g, ":$1"),
         // Before the body is read, so that a stranger cannot make us hold one.
         async onRequest(request) {

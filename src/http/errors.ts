@@ -23,7 +23,7 @@ export function errorHandler(
   return (error, request, reply) => {
     if (error.code === "FST_ERR_CTP_BODY_TOO_LARGE") {
       const limit = request.routeOptions.bodyLimit / 2 ** 20;
-      const message = `The request's body is over this route's limit of ${limit} MiB. A note's body is at most 256 KiB.`;
+      const message = `The request's body is over this route's limit of ${limit} MiB. A note's body is at most 256 KiB, and a mail 25 MiB.`;
       return sendRefusal(reply, new Refusal(413, "request_too_large", message));
     }
     const isClientFault = !(error instanceof Refusal) && error.statusCode !== undefined && error.statusCode < 500;

@@ -73,6 +73,8 @@ export async function deleteDeliveries(
 async function erase(context: WriteContext, delivery: DeliveryRow): Promise<void> {
   await context.db.run(sql`DELETE FROM deliveries WHERE seq = ${delivery.seq}`);
   await removeContent(context, delivery.seq);
+  if (delivery.direction === "outbound")
+    await context.db.run(sql`DELETE FROM send_recipients WHERE delivery_id = ${delivery.id}`);
   await forgetThreadIfEmpty(context, delivery.thread_id);
   if (delivery.item_seq !== null) await closeItem(context, delivery.lane_id, delivery.item_seq);
   charge(context, delivery.account_id, quotaFor(delivery), -delivery.charge);

@@ -27,6 +27,8 @@ export interface DeliveryRow extends MailAccount {
   raw_id: string;
   charge: number;
   item_seq: number | null;
+  key_id: string | null;
+  approval_id: string | null;
   created_at: number;
   closed_at: number | null;
   facts: string;
@@ -94,6 +96,7 @@ export function viewSummary(context: Context, delivery: DeliveryRow): DeliverySu
     ...factsOf(delivery),
     lane: delivery.lane,
     thread_id: delivery.thread_id,
+    approval_id: delivery.approval_id,
     automated: delivery.automated,
     created_at: isoTime(delivery.created_at),
     closed_at: isoTimeOrNull(delivery.closed_at),

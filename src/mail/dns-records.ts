@@ -3,18 +3,21 @@ import { mailDomainOf } from "../addresses/address-rows.js";
 import { codeOf } from "../base/errors.js";
 import type { Context } from "../core/context.js";
 import { isNoSuchRecord } from "../net/dns.js";
+import { DKIM_SELECTOR, dkimPublicKey } from "./sending/dkim-key.js";
 
 export interface RecordCheck {
   name: string;
   type: string;
   /** What to publish. */
   value: string;
+  /** Not needed with the present settings. */
+  optional?: boolean;
   status: "ok" | "missing" | "wrong" | "dns_failed" | "local_only";
   /** What DNS has now. */
   found: string[];
 }
 
-interface Wanted extends Pick<RecordCheck, "name" | "type" | "value"> {
+interface Wanted extends Pick<RecordCheck, "name" | "type" | "value" | "optional"> {
   look(): Promise<string[]>;
   fits?(found: string[]): boolean | Promise<boolean>;
 }
@@ -37,10 +40,28 @@ export async function checkDnsRecords(context: Context): Promise<RecordCheck[]> 
     fits: (found) =>
       Promise.any(found.map((record) => dns.addressesOf(record.replace(/^\d+ |\.$/g, "")))).then(Boolean, () => false),
   });
+  const publicKey = await dkimPublicKey(context);
+  const txt = (name: string, value: string, fits: (record: string) => boolean): Wanted => ({
+    name,
+    type: "TXT",
+    value,
+    // Only sending needs these.
+    optional: !settings.relay,
+    look: async () => (await dns.records(name, "TXT")).map((strings) => [strings].flat().join("")),
+    fits: (found) => found.some(fits),
+  });
+  const forSending = (domain: string): Wanted[] => [
+    txt(`${DKIM_SELECTOR}._domainkey.${domain}`, `v=DKIM1; k=rsa; p=${publicKey}`, (record) =>
+      record.replace(/\s/g, "").includes(`p=${publicKey}`),
+    ),
+    txt(domain, "v=spf1 <what your relay says to include> ~all", (record) => /^v=spf1\b/i.test(record)),
+    txt(`_dmarc.${domain}`, "v=DMARC1; p=quarantine", (record) => /^v=DMARC1\b/i.test(record)),
+  ];
   const wanted: Wanted[] = [
     { name: host, type: "A", value: "this server's public address", look: () => dns.addressesOf(host) },
     // A wildcard stops at any name that has records of its own, so each account's domain is checked too.
     ...[`*.${host}`, ...domains].map(mx),
+    ...domains.flatMap(forSending),
   ];
   return Promise.all(wanted.map(check));
 }

@@ -11,6 +11,7 @@ import { hasRoom, noticeFullQuota, quotaFor } from "./quota.js";
 import { withRaw } from "./raw-store.js";
 import type { Recipient } from "./recipients.js";
 import { hasHeldTooMuch, type Screened, screen } from "./screening.js";
+import { applyReport } from "./sending/reports.js";
 import { chargeFor, type Message, replaceContent, storeDelivery } from "./store-delivery.js";
 
 /** The one way in for mail, whether it came over SMTP or from a forwarder. */
@@ -19,7 +20,7 @@ const RETRY_AFTER_SECONDS = 900;
 
 export interface Received {
   id: string;
-  status: DeliveryStatus;
+  status: DeliveryStatus | "report";
 }
 
 type Arrival = Message & Screened & { fingerprint: string };
@@ -73,6 +74,10 @@ async function land(context: WriteContext, recipient: Recipient, arrival: Arriva
   // The policy may have changed since RCPT, which can be minutes ago.
   const address = await addressById(context, recipient.address.id);
   const heldCode = await screen(context, address, arrival);
+  // A report that matches a send updates it, and is not delivered as mail.
+  const reportedOn = heldCode === "unmatched_bounce" && (await applyReport(context, recipient, arrival.mail));
+  if (reportedOn) return { id: reportedOn, status: "report" };
+
   const earlier = await context.db.find<DeliveryRow>(
     sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE address_id = ${address.id} AND fingerprint = ${arrival.fingerprint}`,
   );

@@ -9,21 +9,27 @@ export async function placeInThread(
   context: WriteContext,
   addressId: string,
   { messageId, references }: Pick<ParsedMail, "messageId" | "references">,
+  knownThreadId?: string,
 ): Promise<string> {
   const known = await context.db.all<{ message_id: string; thread_id: string; arrived: Flag }>(sql`
     SELECT message_id, thread_id, arrived FROM message_ids
-    WHERE address_id = ${addressId} AND message_id ${among([...references, messageId ?? ""].map(keyOf))}`);
+    WHERE address_id = ${addressId} AND message_id ${among([...withLeftSides(references), messageId ?? ""].map(keyOf))}`);
   const threadOf = new Map(known.map(({ message_id, thread_id }) => [message_id, thread_id]));
-  const parent = references.findLast((reference) => threadOf.has(keyOf(reference)));
+  const parent = withLeftSides(references).findLast((reference) => threadOf.has(keyOf(reference)));
   // Its replies may have come first. Another message under the same id is no reason to share a thread.
   const awaited = known.find(({ message_id, arrived }) => message_id === keyOf(messageId ?? "") && !arrived);
-  const threadId = threadOf.get(keyOf(parent ?? "")) ?? awaited?.thread_id ?? newId("mth");
+  const threadId = knownThreadId ?? threadOf.get(keyOf(parent ?? "")) ?? awaited?.thread_id ?? newId("mth");
 
   if (messageId) await rememberMessageId(context, addressId, messageId, threadId);
   // The root too, so that replies to a mail that we never saw find each other.
   const [root] = references;
   if (root && !threadOf.has(keyOf(root))) await rememberMessageId(context, addressId, root, threadId, false);
   return threadId;
+}
+
+/** Of an id that a relay has rewritten we may know only the left side. */
+export function withLeftSides(messageIds: string[]): string[] {
+  return messageIds.flatMap((id) => [`${id.split("@")[0]}@`, id]);
 }
 
 export async function rememberMessageId(

@@ -57,6 +57,17 @@ export async function readRaw({ db }: Context, id: string): Promise<Buffer> {
   return Buffer.concat(chunks.map(({ bytes }) => bytes));
 }
 
+/** The same a chunk at a time, for a reader that need not hold it all. */
+export async function* rawChunks({ db }: Context, id: string): AsyncGenerator<Buffer> {
+  for (let position = 0; ; position++) {
+    const chunk = await db.find<{ bytes: Buffer }>(
+      sql`SELECT bytes FROM raw_chunks WHERE raw_id = ${id} AND position = ${position}`,
+    );
+    if (!chunk) return;
+    yield chunk.bytes;
+  }
+}
+
 /** Has the bytes deleted, unless a delivery refers to them by then. Several recipients share one copy. */
 export function sweepRaw(context: WriteContext, lane: LaneRef, rawId: string, at = context.now): Promise<void> {
   const id = `sweep:${rawId}:${lane.id}`;

@@ -6,6 +6,7 @@ import type { Input, Output } from "../api/operations.js";
 import { notFound } from "../base/errors.js";
 import { counted } from "../base/text.js";
 import type { Context } from "../core/context.js";
+import type { AttachmentInfo } from "../mime/parsed-mail.js";
 import { newestFirst, toPage } from "../store/paging.js";
 import { given, nothing, sql } from "../store/sql.js";
 import {
@@ -79,11 +80,22 @@ export async function downloadAttachment(
 ): Promise<Download> {
   const delivery = await findReadableDelivery(context, caller, id);
   const count = factsOf(delivery).attachments.length;
-  const attachments =
-    n < count ? await unpack(context, delivery, (raw) => context.services.mailReader.run("attachments", { raw })) : [];
-  const attachment = attachments[n];
+  const attachment = n < count ? (await attachmentsOf(context, delivery))[n] : undefined;
   if (!attachment) throw notFound(`attachment ${n}`, `This mail has ${counted(count, "attachment")}, counted from 0.`);
   return { filename: attachment.filename, content_type: attachment.content_type, bytes: attachment.content };
+}
+
+export function attachmentsOf(
+  context: Context,
+  delivery: DeliveryRow,
+): Promise<(AttachmentInfo & { content: Uint8Array })[]> {
+  return unpack(context, delivery, (raw) => context.services.mailReader.run("attachments", { raw }, raw.length));
+}
+
+/** As its sender wrote it, and so not safe to show. */
+export async function htmlOf(context: Context, delivery: DeliveryRow): Promise<string | null> {
+  if (!factsOf(delivery).has_html) return null;
+  return unpack(context, delivery, (raw) => context.services.mailReader.run("html", { raw }, raw.length));
 }
 
 /** Each holds a whole message in memory, so they take turns. */

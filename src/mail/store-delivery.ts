@@ -28,12 +28,22 @@ export interface Message {
   raw: StagedRaw;
 }
 
+/** Mail that this server wrote needs no checks. */
+export const OUR_OWN: Proof = {
+  auth: { spf: "none", dkim: "none", dmarc: "none" },
+  proven: true,
+  dnsFailed: false,
+  failsEnforcingDmarc: false,
+};
+
 export interface Placement {
   direction: "inbound" | "outbound";
   status: DeliveryStatus;
   heldCode?: HeldCode | null;
   fingerprint?: string;
   envelopeTo?: string;
+  /** A reply of ours stays in its thread, even if the mail that it answers has no Message-ID. */
+  threadId?: string | undefined;
 }
 
 /** What is read off a message is kept beside it, and so counts too. */
@@ -47,11 +57,11 @@ export async function storeDelivery(
   context: WriteContext,
   address: AddressRow,
   message: Message,
-  { direction, status, heldCode = null, fingerprint, envelopeTo }: Placement,
+  { direction, status, heldCode = null, fingerprint, envelopeTo, threadId }: Placement,
 ): Promise<{ id: string; seq: number; thread_id: string }> {
   const id = newId("dlv");
   const bytes = chargeFor(message);
-  const thread_id = await placeInThread(context, address.id, message.mail);
+  const thread_id = await placeInThread(context, address.id, message.mail, threadId);
   const seq = await context.db.insert(
     sql`INSERT INTO deliveries ${row({
       id,

@@ -49,3 +49,5 @@ export function attachments({ raw }: { raw: Uint8Array }): Promise<(AttachmentIn
 export function html({ raw }: { raw: Uint8Array }): Promise<string | null> {
   return extractHtml(raw);
 }
+
+export { compose } from "./compose.js";

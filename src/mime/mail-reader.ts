@@ -18,11 +18,11 @@ const READING_DEADLINE_MS = 30 * SECOND;
 /** A thread can only run built code, so this names it from `src` and from `dist` alike. */
 const WORKER = new URL("../../dist/mime/examine.js", import.meta.url).href;
 
-type Task = "examine" | "attachments" | "html";
+type Task = "examine" | "attachments" | "html" | "compose";
 
 export type Reading = Omit<tasks.Examined, "dkim"> & { evidence: Evidence };
 
-/** Parses messages and checks their senders. Its libraries and threads are loaded on demand. */
+/** Parses and composes messages, and checks their senders. Its libraries and threads are loaded on demand. */
 export class MailReader {
   readonly #turns = pLimit(THREADS);
   #pool: Promise<Piscina> | undefined;
@@ -50,7 +50,7 @@ export class MailReader {
     keys: Parameters<typeof tasks.examine>[0]["keys"] = {},
   ): Promise<tasks.Examined> {
     try {
-      return await this.run("examine", { raw, from, keys });
+      return await this.run("examine", { raw, from, keys }, raw.length);
     } catch (error) {
       const isTooMuch = (error as Error).name === "AbortError" || codeOf(error) === "ERR_WORKER_OUT_OF_MEMORY";
       if (!isTooMuch) throw error;
@@ -61,8 +61,9 @@ export class MailReader {
   async run<Name extends Task>(
     name: Name,
     input: Parameters<(typeof tasks)[Name]>[0],
+    bytes: number,
   ): Promise<Awaited<ReturnType<(typeof tasks)[Name]>>> {
-    if (input.raw.length <= LARGEST_ON_MAIN_THREAD) return (await this.load())[name](input as never) as never;
+    if (bytes <= LARGEST_ON_MAIN_THREAD) return (await this.load())[name](input as never) as never;
     // The deadline starts with the message's turn, so that one which only waited is not given up on.
     return this.#turns(async () => {
       this.#pool ??= startPool();

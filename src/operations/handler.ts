@@ -1,13 +1,18 @@
 import type { Caller } from "../accounts/caller.js";
 import type { Input, OperationName, Output } from "../api/operations.js";
-import type { Context, WriteContext } from "../core/context.js";
-
-type Work<C, Name extends OperationName> = (context: C, caller: Caller, input: Input<Name>) => Promise<Output<Name>>;
+import type { Commit, Context, WriteContext } from "../core/context.js";
 
 export type Handler<Name extends OperationName> =
   /** Runs in one transaction, so a refusal changes nothing. */
-  | { write: Work<WriteContext, Name> }
-  /** Runs outside any. It only reads, or it must call out and opens a transaction of its own. */
-  | { run: Work<Context, Name> };
+  | { write: (context: WriteContext, caller: Caller, input: Input<Name>) => Promise<Output<Name>> }
+  /** Runs outside any. It only reads, or has slow work to do before it commits. */
+  | {
+      run: (
+        context: Context,
+        caller: Caller,
+        input: Input<Name>,
+        commit: Commit<Output<Name>>,
+      ) => Promise<Output<Name>>;
+    };
 
 export type Handlers = { [Name in OperationName]: Handler<Name> };

@@ -2,6 +2,7 @@ import { getAccount, updateAccount, whoami } from "../accounts/accounts.js";
 import { createKey, createLane, listKeys, revokeKey, updateKey } from "../accounts/keys.js";
 import { listLanes } from "../accounts/lanes.js";
 import { claimAddress, getAddress, listAddresses, updateAddress } from "../addresses/addresses.js";
+import { listApprovals, requestApproval } from "../approvals/requests.js";
 import { closeHandoff } from "../handoffs/close.js";
 import { getHandoff, listHandoffs } from "../handoffs/inbox.js";
 import { whatHappenedLast } from "../handoffs/mount.js";
@@ -11,6 +12,9 @@ import { sendHandoff, storeNote } from "../handoffs/send.js";
 import { closeDelivery, rejectDelivery, releaseDelivery } from "../mail/decide.js";
 import { deleteDeliveries, deleteDelivery } from "../mail/delete-deliveries.js";
 import { downloadAttachment, downloadRaw, getDelivery, listDeliveries } from "../mail/read-deliveries.js";
+import { listSendAttempts } from "../mail/sending/send-log.js";
+import { sendMessage } from "../mail/sending/send-message.js";
+import { clearSuppression, listSuppressions } from "../mail/sending/suppressions.js";
 import { readStream } from "../subscriptions/stream.js";
 import { createSubscription } from "../subscriptions/subscribe.js";
 import {
@@ -26,6 +30,7 @@ import { listWakes } from "../wake/delivery-log.js";
 import { retryWake } from "../wake/manual-retry.js";
 import { deleteWakeTarget, getWakeTarget, rotateWakeSecret, setWakeTarget } from "../wake/targets.js";
 import { testWakeTarget } from "../wake/test-call.js";
+import { approve, getApproval, reject } from "./approving.js";
 import type { Handlers } from "./handler.js";
 
 /** The compiler holds this table to `api/operations.ts`: every operation, each with its own input and output. */
@@ -76,6 +81,17 @@ export const handlers: Handlers = {
   rejectDelivery: { write: rejectDelivery },
   deleteDelivery: { write: deleteDelivery },
   deleteDeliveries: { run: deleteDeliveries },
+
+  sendMessage: { run: sendMessage },
+  listSendAttempts: { run: listSendAttempts },
+  listSuppressions: { run: listSuppressions },
+  clearSuppression: { write: clearSuppression },
+
+  requestApproval: { write: requestApproval },
+  listApprovals: { run: listApprovals },
+  getApproval: { run: getApproval },
+  approve: { run: approve },
+  reject: { run: reject },
 
   createSubscription: { run: createSubscription },
   listSubscriptions: { run: listSubscriptions },

@@ -3,7 +3,7 @@ import type { Operation } from "../api/operation.js";
 import { type Input, type OperationName, type Output, operations } from "../api/operations.js";
 import { parseInput } from "../api/parse.js";
 import { Refusal } from "../base/errors.js";
-import { readContext, type Services, transact } from "../core/context.js";
+import { type Commit, readContext, type Services, transact } from "../core/context.js";
 import type { Handler } from "./handler.js";
 import { handlers } from "./handlers.js";
 import { once } from "./idempotency.js";
@@ -32,12 +32,12 @@ export async function perform<Name extends OperationName>(
   }
   const input = parseInput(operation.input, request.input) as Input<Name>;
   const handler: Handler<Name> = handlers[name];
-  if ("run" in handler) return handler.run({ ...readContext(services), hangUp: request.hangUp }, caller, input);
-
-  return transact(services, (context) => {
-    const work = (): Promise<Output<Name>> => handler.write(context, caller, input);
-    return key && operation.idempotent
-      ? once(context, { laneId: caller.lane.id, operation: name, key, input }, work)
-      : work();
-  });
+  const commit: Commit<Output<Name>> = (work) =>
+    transact(services, (context) =>
+      key && operation.idempotent
+        ? once(context, { laneId: caller.lane.id, operation: name, key, input }, () => work(context))
+        : work(context),
+    );
+  if ("write" in handler) return commit((context) => handler.write(context, caller, input));
+  return handler.run({ ...readContext(services), hangUp: request.hangUp }, caller, input, commit);
 }

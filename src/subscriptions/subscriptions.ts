@@ -106,6 +106,12 @@ export async function endSubscriptionsOfKey(context: WriteContext, keyId: string
   return ids;
 }
 
+export async function addressesHeardBy({ db }: Context, keyId: string): Promise<string[]> {
+  return (await db.all<{ address_id: string }>(sql`SELECT address_id FROM subscriptions WHERE key_id = ${keyId}`)).map(
+    ({ address_id }) => address_id,
+  );
+}
+
 /** What collected while the key was paused goes out now. */
 export async function wakeSubscriptionsOfKey(context: WriteContext, keyId: string): Promise<void> {
   for (const id of await lockSubscriptionsOfKey(context, keyId)) await advance(context, id);

@@ -26,7 +26,7 @@ export async function retryWake(
   // Read again under the lock: an attempt may have ended meanwhile.
   const last = await lastAttempt(context, caller, batch_id);
   if (last.payload.test) throw nothingToRetry("This was a test call. Send another test instead.");
-  if (last.outcome !== "failed") throw nothingToRetry(WHY_NOT_RETRIED[last.outcome]);
+  if (last.outcome !== "failed" && last.outcome !== "uncertain") throw nothingToRetry(WHY_NOT_RETRIED[last.outcome]);
   const target = await targetOf(context, lane);
   spendCallByHand(context, caller);
 

@@ -25,6 +25,8 @@ async function furnish() {
   for (let count = 0; count < 3; count++) await smtp.send(message(attachment));
   const mailIds = (await owner.listDeliveries()).data.map(({ id }) => id) as [string, string, string];
   await owner.releaseDelivery({ id: mailIds[0] });
+  const ask = async () => (await mine.requestApproval({ address: DESK, summary: "private" })).id;
+  const approvalIds = [await ask(), await ask()] as const;
   await world.settle();
   receiver.calls.length = 0;
 
@@ -44,6 +46,7 @@ async function furnish() {
   return {
     world,
     mailIds,
+    approvalIds,
     subscriptionId,
     keys,
     handoff,
@@ -115,6 +118,16 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   closeDelivery: [OF_THE_LANE, mail],
   releaseDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[1] })],
   rejectDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[2] })],
+  // The owner sends as the lane `owner`, which has no such address.
+  sendMessage: [{ ...OF_THE_LANE, owner: "not_found" }, () => ({ from: DESK, to: DESK, subject: "private", text: "" })],
+  listSendAttempts: [OF_THE_LANE, mail],
+  listSuppressions: [ANY_OWNER, none],
+  clearSuppression: [{ ...ITS_OWNER, owner: "not_found" }, () => ({ address: "never@suppressed.test" })],
+  requestApproval: [OF_THE_LANE, () => ({ address: DESK, summary: "private" })],
+  listApprovals: [OPEN, none],
+  getApproval: [OF_THE_LANE, ({ approvalIds }) => ({ id: approvalIds[0] })],
+  approve: [ITS_OWNER, ({ approvalIds }) => ({ id: approvalIds[0] })],
+  reject: [ITS_OWNER, ({ approvalIds }) => ({ id: approvalIds[1] })],
   deleteDelivery: [ITS_OWNER, mail],
   deleteDeliveries: [ITS_OWNER, desk],
 

@@ -5,12 +5,14 @@ import type { Address, Delivery } from "../../client/index.js";
 import { api, listing, type Parent, print, printing, repeated, wholeNumber } from "../command.js";
 import { pageTable } from "../output.js";
 import { showAddress, showDeliveries, showDelivery } from "../show-mail.js";
+import { addSendingCommands } from "./sending.js";
 
 export function addMailCommands(program: Parent): void {
   const mail = program.command("mail").description("addresses and their mail");
   addAddressCommands(mail);
   addReadingCommands(mail);
   addDecidingCommands(mail);
+  addSendingCommands(mail);
 
   printing(mail, "deliver", "hand a saved message to this machine's server over SMTP, to try things out")
     .argument("<file>", "an .eml file, or - for standard input")

@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { delivery } from "./deliveries.js";
+import * as field from "./fields.js";
+import { mailSubject, mailText, ownAddress } from "./mail-fields.js";
+import { operation } from "./operation.js";
+
+const STATUSES = ["pending", "approved", "rejected", "failed"] as const;
+
+const approvalSummary = z
+  .object({
+    id: z.string(),
+    kind: z.enum(["send", "question"]),
+    status: z.enum(STATUSES),
+    lane: z.string(),
+    address: z.string(),
+    address_id: z.string(),
+    delivery_id: z.string().nullable().describe("The mail that waits for it."),
+    summary: z.string(),
+    approval_reasons: z.array(z.string()).describe("Why a send needs the owner."),
+    comment: z.string().nullable().describe("What the owner wrote with their decision."),
+    reason: z
+      .string()
+      .nullable()
+      .describe("Why it ended, if not by the owner's choice: expired, key_revoked, or what failed."),
+    created_at: field.timestamp,
+    expires_at: field.timestamp,
+    decided_at: field.timestamp.nullable(),
+  })
+  .meta({ id: "ApprovalSummary" });
+
+const approval = approvalSummary
+  .extend({
+    body: z.string(),
+    message: delivery.extend({ html: z.string().nullable() }).nullable().describe("For a send: exactly what goes out."),
+  })
+  .meta({ id: "Approval" });
+
+export type ApprovalSummary = z.output<typeof approvalSummary>;
+export type Approval = z.output<typeof approval>;
+
+const comment = field.optional(field.text.trim().max(10_000, "must be at most 10,000 characters"));
+
+export const approvalOperations = {
+  requestApproval: operation({
+    route: "POST /approvals",
+    summary: "Ask the owner for a yes or no on something that only a person may decide.",
+    access: "any",
+    status: 201,
+    idempotent: true,
+    input: z.strictObject({ address: ownAddress, summary: field.summary, body: field.optional(field.body) }),
+    output: approval,
+  }),
+
+  listApprovals: operation({
+    route: "GET /approvals",
+    summary: "List your approvals, newest first. The owner sees all.",
+    access: "any",
+    input: z.strictObject({ status: field.choice(...STATUSES).optional(), ...field.paging }),
+    output: field.pageOf(approvalSummary),
+  }),
+
+  getApproval: operation({
+    route: "GET /approvals/{id}",
+    summary: "Read an approval in full. When its lane reads a decision, that marks it handled.",
+    access: "any",
+    input: z.strictObject({ id: field.id }),
+    output: approval,
+  }),
+
+  approve: operation({
+    route: "POST /approvals/{id}/approve",
+    summary: "Say yes. A send goes out, with your correction if you give one.",
+    access: "owner",
+    largestRequestMib: 8,
+    input: z.strictObject({
+      id: field.id,
+      comment,
+      subject: field.optional(mailSubject),
+      text: field.optional(mailText).describe("Replaces the text, and drops the HTML form that the agent wrote."),
+      allow_recipient: z
+        .boolean()
+        .optional()
+        .describe("Later mail from this address to these recipients needs no approval."),
+    }),
+    output: approval,
+  }),
+
+  reject: operation({
+    route: "POST /approvals/{id}/reject",
+    summary: "Say no.",
+    access: "owner",
+    input: z.strictObject({ id: field.id, comment }),
+    output: approval,
+  }),
+};

@@ -1,0 +1,69 @@
+import type { Caller } from "../accounts/caller.js";
+import { fullAddress, inReach, type MailAccount } from "../addresses/address-rows.js";
+import type { ApprovalSummary } from "../api/approvals.js";
+import { notFound } from "../base/errors.js";
+import { DAY, isoTime, isoTimeOrNull } from "../base/time.js";
+import type { Context } from "../core/context.js";
+import { sql } from "../store/sql.js";
+
+export const WAITS_FOR = 7 * DAY;
+
+/** An approval changes only under its lane's lock. */
+export interface ApprovalRow extends MailAccount {
+  seq: number;
+  id: string;
+  account_id: number;
+  lane_id: number;
+  lane: string;
+  address_id: string;
+  local: string;
+  delivery_id: string | null;
+  status: ApprovalSummary["status"];
+  reasons: string;
+  comment: string | null;
+  reason: string | null;
+  item_seq: number | null;
+  created_at: number;
+  decided_at: number | null;
+  summary: string;
+  body: string;
+}
+
+export const APPROVALS = sql`
+  SELECT approvals.*, lanes.name AS lane, addresses.local, accounts.slug, accounts.domain
+  FROM approvals
+  JOIN lanes ON lanes.id = approvals.lane_id
+  JOIN addresses ON addresses.id = approvals.address_id
+  JOIN accounts ON accounts.id = approvals.account_id`;
+
+export function approvalById({ db }: Context, id: string): Promise<ApprovalRow> {
+  return db.one(sql`${APPROVALS} WHERE approvals.id = ${id}`);
+}
+
+export async function findApproval({ db }: Context, caller: Caller, id: string): Promise<ApprovalRow> {
+  const approval = await db.find<ApprovalRow>(
+    sql`${APPROVALS} WHERE approvals.id = ${id} AND ${inReach(caller, "approvals")}`,
+  );
+  if (!approval) throw notFound(`approval ${id}`);
+  return approval;
+}
+
+export function viewApproval(context: Context, approval: ApprovalRow): ApprovalSummary {
+  const { id, status, lane, address_id, delivery_id, summary, comment, reason, created_at } = approval;
+  return {
+    id,
+    kind: delivery_id ? "send" : "question",
+    status,
+    lane,
+    address: fullAddress(context, approval),
+    address_id,
+    delivery_id,
+    summary,
+    approval_reasons: JSON.parse(approval.reasons),
+    comment,
+    reason,
+    created_at: isoTime(created_at),
+    expires_at: isoTime(created_at + WAITS_FOR),
+    decided_at: isoTimeOrNull(approval.decided_at),
+  };
+}

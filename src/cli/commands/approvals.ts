@@ -1,0 +1,82 @@
+import type { Approval } from "../../client/index.js";
+import { api, listing, type Parent, print, printing, textFrom } from "../command.js";
+import { facts, indented, pageTable, time } from "../output.js";
+import { showDelivery } from "../show-mail.js";
+
+function showApproval(approval: Approval): string {
+  const { message, body } = approval;
+  const head = facts({
+    id: approval.id,
+    status: approval.status,
+    lane: approval.lane,
+    summary: approval.summary,
+    "asked because": approval.approval_reasons.join(" ") || undefined,
+    expires: approval.status === "pending" ? time(approval.expires_at) : undefined,
+    comment: approval.comment ?? undefined,
+    reason: approval.reason ?? undefined,
+  });
+  const parts = [
+    head,
+    body && indented(body),
+    message && showDelivery(message),
+    message?.html && `Its HTML form:\n${indented(message.html)}`,
+  ];
+  return parts.filter(Boolean).join("\n\n");
+}
+
+export function addApprovalCommands(program: Parent): void {
+  const approvals = program.command("approvals").description("what only the owner may decide");
+
+  listing(approvals, "list", "list the approvals that wait", true)
+    .option("--all", "also those that are decided")
+    .action(async ({ json, all, ...page }) => {
+      print(json, await api().listApprovals({ status: all ? undefined : "pending", ...page }), (found) =>
+        pageTable(
+          found,
+          {
+            id: (row) => row.id,
+            asked: (row) => time(row.created_at),
+            lane: (row) => row.lane,
+            status: (row) => row.status,
+            summary: (row) => row.summary,
+          },
+          all ? "No approvals." : "No approval waits.",
+        ),
+      );
+    });
+
+  printing(approvals, "show", "show an approval, and exactly what it would send")
+    .argument("<id>")
+    .action(async (id, { json }) => print(json, await api().getApproval({ id }), showApproval));
+
+  printing(approvals, "ask", "ask the owner a question")
+    .argument("<address>", "the address whose events tell of the answer")
+    .argument("<summary>", "one line, in quotes")
+    .option("--body <text>", "the details")
+    .action(async (address, summary, { json, body }) => {
+      print(json, await api().requestApproval({ address, summary, body }), ({ id }) => `Asked, as ${id}.`);
+    });
+
+  printing(approvals, "approve", "say yes, with a correction if you like")
+    .argument("<id>")
+    .option("--comment <text>", "for the agent")
+    .option("--subject <subject>", "send it with this subject")
+    .option("--text <text>", "send it with this text")
+    .option("--text-file <file>", "the same from a file, or with - from standard input")
+    .option("--allow-recipient", "later mail to these recipients needs no approval")
+    .action(async (id, { json, comment, subject, text, textFile, allowRecipient }) => {
+      const approved = await api().approve({
+        id,
+        comment,
+        subject,
+        text: await textFrom(text, textFile),
+        allow_recipient: allowRecipient,
+      });
+      print(json, approved, ({ delivery_id }) => `Approved ${id}.${delivery_id ? ` ${delivery_id} is queued.` : ""}`);
+    });
+
+  printing(approvals, "reject", "say no")
+    .argument("<id>")
+    .option("--comment <text>", "for the agent")
+    .action(async (id, { json, comment }) => print(json, await api().reject({ id, comment }), () => `Rejected ${id}.`));
+}

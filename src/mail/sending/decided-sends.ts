@@ -1,0 +1,58 @@
+import { addressById } from "../../addresses/address-rows.js";
+import { addEntry } from "../../addresses/lists.js";
+import type { Approval } from "../../api/approvals.js";
+import type { Context, WriteContext } from "../../core/context.js";
+import { sql } from "../../store/sql.js";
+import { type DeliveryRow, deliveryById, factsOf, viewDelivery } from "../delivery-rows.js";
+import { attachmentsOf, htmlOf } from "../read-deliveries.js";
+import { replaceContent } from "../store-delivery.js";
+import { withComposed } from "./draft.js";
+import { queueSend, recipientsOf } from "./queue.js";
+
+/** A send as it waits for the owner, and what their decision does to it. */
+
+export async function showSend(context: Context, deliveryId: string): Promise<Approval["message"]> {
+  const delivery = await deliveryById(context, deliveryId);
+  return delivery ? { ...(await viewDelivery(context, delivery)), html: await htmlOf(context, delivery) } : null;
+}
+
+/** Composes the send again with the owner's words. `use` gets a step that puts it in the first one's place. */
+export async function withCorrection<T>(
+  context: Context,
+  deliveryId: string,
+  correction: { subject?: string | null | undefined; text?: string | null | undefined },
+  use: (replace: (context: WriteContext) => Promise<unknown>) => Promise<T>,
+): Promise<T> {
+  const delivery = (await deliveryById(context, deliveryId)) as DeliveryRow;
+  const sent = await viewDelivery(context, delivery);
+  const text = correction.text ?? sent.text;
+  const addresses = (mailboxes: { address: string }[]): string[] => mailboxes.map(({ address }) => address);
+  const draft = {
+    from: sent.from.address,
+    to: addresses(sent.to),
+    cc: addresses(sent.cc),
+    subject: correction.subject ?? sent.subject,
+    text,
+    // Mail programs prefer HTML, so the agent's would hide the correction.
+    html: text === sent.text ? await htmlOf(context, delivery) : null,
+    attachments: await attachmentsOf(context, delivery),
+    messageId: factsOf(delivery).message_id as string,
+    references: sent.references,
+    date: context.now,
+  };
+  const address = await addressById(context, delivery.address_id);
+  return withComposed(context, address, draft, (message) =>
+    use((writing) => replaceContent(writing, delivery, message)),
+  );
+}
+
+export async function sendApproved(context: WriteContext, deliveryId: string, allowRecipients: boolean): Promise<void> {
+  const delivery = (await deliveryById(context, deliveryId)) as DeliveryRow;
+  if (allowRecipients)
+    for (const email of recipientsOf(delivery)) await addEntry(context, delivery.address_id, "approved", email);
+  await queueSend(context, deliveryId);
+}
+
+export async function sendRejected({ db }: WriteContext, deliveryId: string): Promise<void> {
+  await db.run(sql`UPDATE deliveries SET status = 'rejected' WHERE id = ${deliveryId}`);
+}

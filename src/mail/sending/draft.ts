@@ -1,0 +1,157 @@
+import { randomUUID } from "node:crypto";
+import type { Caller } from "../../accounts/caller.js";
+import {
+  ADDRESSES,
+  type AddressRow,
+  addressById,
+  findAddress,
+  fullAddress,
+  inReach,
+  laneOf,
+} from "../../addresses/address-rows.js";
+import { LARGEST_MAIL_BYTES } from "../../api/mail-fields.js";
+import { MOST_RECIPIENTS_OF_A_SEND } from "../../api/messages.js";
+import type { Input } from "../../api/operations.js";
+import { domainOf, normalAddress } from "../../base/email.js";
+import { invalid, notFound } from "../../base/errors.js";
+import { shorten } from "../../base/text.js";
+import type { Context } from "../../core/context.js";
+import type { Draft } from "../../mime/compose.js";
+import { sql } from "../../store/sql.js";
+import { type DeliveryRow, factsOf, findReadableDelivery } from "../delivery-rows.js";
+import { withRaw } from "../raw-store.js";
+import { type Message, OUR_OWN } from "../store-delivery.js";
+import { DKIM_SELECTOR, dkimPrivateKey } from "./dkim-key.js";
+
+const MOST_REFERENCES = 20;
+
+export type UnsignedDraft = Omit<Draft, "dkim">;
+
+export interface Drafted {
+  address: AddressRow;
+  draft: UnsignedDraft;
+  /** The delivery that it answers. */
+  parent: DeliveryRow | undefined;
+}
+
+export async function draftFrom(context: Context, caller: Caller, input: Input<"sendMessage">): Promise<Drafted> {
+  const parent = input.reply_to ? await findReadableDelivery(context, caller, input.reply_to) : undefined;
+  const address = await sendingAddress(context, caller, input.from, parent);
+  const from = fullAddress(context, address);
+  const answer = parent && answerTo(parent);
+
+  const to = [...new Set(input.to ?? answer?.to)];
+  const cc = [...new Set(input.cc)].filter((email) => !to.includes(email));
+  const subject = input.subject ?? answer?.subject;
+  if (to.length === 0)
+    throw invalid(
+      parent ? "to is required: that mail names no address to answer." : "to is required, unless reply_to is given.",
+    );
+  if (to.length + cc.length > MOST_RECIPIENTS_OF_A_SEND)
+    throw invalid(`to and cc must have at most ${MOST_RECIPIENTS_OF_A_SEND} addresses between them.`);
+  if (subject === undefined) throw invalid("subject is required, unless reply_to is given.");
+
+  const draft = {
+    from,
+    to,
+    cc,
+    subject,
+    text: input.text,
+    html: input.html || null,
+    attachments: (input.attachments ?? []).map(({ content, ...rest }) => ({
+      ...rest,
+      content: Buffer.from(content, "base64"),
+    })),
+    messageId: `<${randomUUID()}@${domainOf(from)}>`,
+    references: answer?.references ?? [],
+    date: context.now,
+  };
+  return { address, draft, parent };
+}
+
+async function sendingAddress(
+  context: Context,
+  caller: Caller,
+  given: string | null | undefined,
+  parent: DeliveryRow | undefined,
+): Promise<AddressRow> {
+  const address = given
+    ? await findAddress(context, caller, given)
+    : parent
+      ? await addressById(context, parent.address_id)
+      : await onlyAddress(context, caller);
+  if (parent && parent.address_id !== address.id)
+    throw invalid("from must be left out: a reply goes out from the address that its mail came to.");
+  if (address.lane_id !== caller.lane.id) {
+    throw notFound(
+      `such address of the lane "${caller.lane.name}"`,
+      `It belongs to "${address.lane}", so send with a key of that lane.`,
+    );
+  }
+  return address;
+}
+
+async function onlyAddress({ db }: Context, caller: Caller): Promise<AddressRow> {
+  const [first, second] = await db.all<AddressRow>(
+    sql`${ADDRESSES} WHERE addresses.lane_id = ${caller.lane.id} AND ${inReach(caller, "addresses")} LIMIT 2`,
+  );
+  if (!first || second)
+    throw invalid(
+      `from is required: this lane has ${first ? "several addresses" : "no address yet, so claim one first"}.`,
+    );
+  return first;
+}
+
+/** RFC 5322, 3.6.4 and 3.6.5. To answer a mail of our own is to follow it up. */
+function answerTo(parent: DeliveryRow): Pick<Draft, "to" | "subject" | "references"> {
+  const { from, to, reply_to, subject, references, message_id } = factsOf(parent);
+  const mailboxes = parent.direction === "outbound" ? to : reply_to.length > 0 ? reply_to : [from];
+  const chain = message_id ? [...references, message_id] : [];
+  return {
+    to: mailboxes.flatMap(({ address }) => normalAddress(address) ?? []),
+    subject: shorten(/^re\s*:/i.test(subject) ? subject : `Re: ${subject}`.trim(), 900),
+    references: [...chain.slice(0, 1), ...chain.slice(1).slice(1 - MOST_REFERENCES)],
+  };
+}
+
+/** Composes and signs a draft, and lets `use` store it. */
+export async function withComposed<T>(
+  context: Context,
+  address: AddressRow,
+  draft: UnsignedDraft,
+  use: (message: Message) => Promise<T>,
+): Promise<T> {
+  const { mailReader } = context.services;
+  const dkim = {
+    domainName: domainOf(draft.from),
+    keySelector: DKIM_SELECTOR,
+    privateKey: await dkimPrivateKey(context),
+  };
+  const size = draft.attachments.reduce(
+    (sum, { content }) => sum + content.length,
+    draft.text.length + (draft.html?.length ?? 0),
+  );
+  const bytes = await mailReader.run("compose", { ...draft, dkim }, size);
+  if (bytes.length > LARGEST_MAIL_BYTES) {
+    throw invalid(
+      `attachments make the mail ${(bytes.length / 2 ** 20).toFixed(1)} MiB once encoded, and the limit is 25 MiB.`,
+    );
+  }
+  const { mail, terms } = await mailReader.examine(bytes, draft.from);
+  // Reading tidies a stranger's mail. Ours is shown as it was written, since that is what the owner approves.
+  const mailboxes = (addresses: string[]) => addresses.map((email) => ({ name: "", address: email }));
+  const { subject, text } = draft;
+  const written = {
+    ...mail,
+    to: mailboxes(draft.to),
+    cc: mailboxes(draft.cc),
+    subject,
+    text,
+    replyText: text,
+    automated: null,
+    report: null,
+  };
+  return withRaw(context.services, laneOf(address), bytes, (raw) =>
+    use({ mail: written, terms, proof: OUR_OWN, size: bytes.length, raw }),
+  );
+}

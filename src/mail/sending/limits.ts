@@ -1,0 +1,49 @@
+import { accountById, planOf, setSendingPaused } from "../../accounts/accounts.js";
+import type { Caller } from "../../accounts/caller.js";
+import { updateKey } from "../../accounts/keys.js";
+import { DAY, HOUR } from "../../base/time.js";
+import type { WriteContext } from "../../core/context.js";
+import { raiseNotice } from "../../inbox/notices.js";
+import { sql } from "../../store/sql.js";
+
+/** The two pauses that come by themselves. Both count in the store, and start afresh when the owner resumes. */
+
+const SENDS_AN_HOUR = 200;
+const FEWEST_BOUNCES_TO_PAUSE = 10;
+const HIGHEST_BOUNCE_RATE = 0.1;
+
+/** The send that goes past the rate is kept, and waits with the rest for the owner. */
+export async function countSend(context: WriteContext, caller: Caller): Promise<void> {
+  const { db, now } = context;
+  if (caller.isOwner || !planOf(context, caller.account).rate_limits) return;
+  const hourIsOver = sql`sends_since <= ${now - HOUR}`;
+  const { sends } = await db.one<{ sends: number }>(sql`
+    UPDATE keys SET sends = CASE WHEN ${hourIsOver} THEN 1 ELSE sends + 1 END, sends_since = CASE WHEN ${hourIsOver} THEN ${now} ELSE sends_since END
+    WHERE id = ${caller.keyId} RETURNING sends`);
+  if (sends <= SENDS_AN_HOUR) return;
+
+  await updateKey(context, caller, { id: caller.keyId, paused: true });
+  await raiseNotice(context, caller.account.id, {
+    cause: `key-paused:${caller.keyId}`,
+    summary: `A key of the lane "${caller.lane.name}" is paused: it sent more than ${SENDS_AN_HOUR} mails in an hour`,
+    body:
+      "Its queued mail waits. Look at what it sent with `wakelane mail list`. " +
+      `Then run \`wakelane lane resume-key ${caller.keyId}\` to let that go, or revoke the key to drop it.`,
+  });
+}
+
+export async function checkBounceRate(context: WriteContext, accountId: number): Promise<void> {
+  const account = await accountById(context, accountId);
+  if (account.sending_paused || !planOf(context, account).rate_limits) return;
+  const { sent, dead } = await context.db.one<{ sent: number; dead: number }>(sql`
+    SELECT count(*) AS sent, coalesce(sum(dead), 0) AS dead FROM send_recipients
+    WHERE account_id = ${accountId} AND at >= ${Math.max(context.now - DAY, account.sending_resumed_at)} AND status <> 'queued'`);
+  if (dead < FEWEST_BOUNCES_TO_PAUSE || dead / sent <= HIGHEST_BOUNCE_RATE) return;
+
+  await setSendingPaused(context, account, true);
+  await raiseNotice(context, accountId, {
+    cause: "sending-paused",
+    summary: `Sending is paused: ${dead} of the last ${sent} recipients bounced for good`,
+    body: "Queued mail waits, and mail still arrives. `wakelane mail suppressions` lists the addresses, and `wakelane mail resume` lets sending go on.",
+  });
+}

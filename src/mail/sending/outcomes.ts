@@ -1,0 +1,125 @@
+import { laneOf } from "../../addresses/address-rows.js";
+import type { DeliveryFacts } from "../../api/deliveries.js";
+import type { Context, WriteContext } from "../../core/context.js";
+import { announce, append } from "../../inbox/journal.js";
+import { sql } from "../../store/sql.js";
+import type { Flag } from "../../store/store.js";
+import { type DeliveryRow, deliveryById, factsOf } from "../delivery-rows.js";
+import { rememberMessageId } from "../mail-threads.js";
+import { checkBounceRate } from "./limits.js";
+import { suppress } from "./suppressions.js";
+
+/** What became of a send, recipient by recipient. All of it changes under its lane's lock. */
+
+export interface SendRecipient {
+  seq: number;
+  token: string;
+  delivery_id: string;
+  account_id: number;
+  address_id: string;
+  email: string;
+  status: "queued" | "sent" | "bounced" | "failed";
+  accepted: Flag;
+  code: string | null;
+  reason: string | null;
+  dead: Flag;
+}
+
+export interface Failure {
+  /** `bounced` if the other side said no; `failed` if we gave up. */
+  status: "bounced" | "failed";
+  /** RFC 3463 */
+  code: string | null;
+  reason: string;
+  /** The relay, or a report to the secret return path, says that the address takes no mail. */
+  dead?: boolean;
+}
+
+export function recipientBySeq({ db }: Context, seq: number): Promise<SendRecipient | undefined> {
+  return db.find(sql`SELECT * FROM send_recipients WHERE seq = ${seq}`);
+}
+
+export function recipientsOfSend({ db }: Context, deliveryId: string): Promise<SendRecipient[]> {
+  return db.all(sql`SELECT * FROM send_recipients WHERE delivery_id = ${deliveryId} ORDER BY seq`);
+}
+
+/** A full mailbox, a large message or a spam filter (RFC 3463: 2.2, 2.3, 3, 5, 6 and 7) says nothing against the address. */
+export function isAboutTheAddress(code: string | null): boolean {
+  return !/^(4|5\.([3567]\.|2\.[23]$|1\.[78]$))/.test(code ?? "");
+}
+
+export async function markSent(context: WriteContext, recipient: SendRecipient, relayId: string | null): Promise<void> {
+  const delivery = (await deliveryById(context, recipient.delivery_id)) as DeliveryRow;
+  const isFirst = !(await recipientsOfSend(context, delivery.id)).some(({ accepted }) => accepted);
+  // Its bounce may have come back before we could record the 250.
+  await context.db.run(sql`
+    UPDATE send_recipients SET accepted = 1, relay_id = ${relayId}, status = CASE status WHEN 'queued' THEN 'sent' ELSE status END
+    WHERE seq = ${recipient.seq}`);
+  if (relayId) await rememberMessageId(context, delivery.address_id, relayId, delivery.thread_id);
+  await showRecipients(context, delivery);
+  if (isFirst)
+    await append(context, {
+      type: "message.sent",
+      lane: laneOf(delivery),
+      object_id: delivery.id,
+      address_id: delivery.address_id,
+    });
+}
+
+/** A recipient bounces once, however many reports say so. */
+export async function markFailed(
+  context: WriteContext,
+  recipient: SendRecipient,
+  { status, code, reason, dead }: Failure,
+): Promise<void> {
+  const { db } = context;
+  const delivery = (await deliveryById(context, recipient.delivery_id)) as DeliveryRow;
+  const event = { lane: laneOf(delivery), object_id: delivery.id, address_id: delivery.address_id };
+  if (recipient.status === "queued" || recipient.status === "sent") {
+    await db.run(
+      sql`UPDATE send_recipients SET status = ${status}, code = ${code}, reason = ${reason} WHERE seq = ${recipient.seq}`,
+    );
+    const all = await showRecipients(context, delivery);
+    await append(context, { type: "message.bounced", ...event });
+    const nothingWentOut = all.every((each) => !each.accepted && each.status !== "queued");
+    if (nothingWentOut && delivery.approval_id)
+      await announce(context, { type: "send.failed", ...event, approvalId: delivery.approval_id, reason });
+  }
+  if (dead && !recipient.dead) {
+    await db.run(sql`UPDATE send_recipients SET dead = 1 WHERE seq = ${recipient.seq}`);
+    await suppress(context, recipient.account_id, recipient.email, reason);
+    await checkBounceRate(context, recipient.account_id);
+  }
+}
+
+/** A delay is no bounce: it changes no status and gives no event. */
+export async function markDelayed(context: WriteContext, recipient: SendRecipient, reason: string): Promise<void> {
+  await context.db.run(
+    sql`UPDATE send_recipients SET reason = ${`Delayed: ${reason}`} WHERE seq = ${recipient.seq} AND status IN ('queued', 'sent')`,
+  );
+  await showRecipients(context, (await deliveryById(context, recipient.delivery_id)) as DeliveryRow);
+}
+
+/** Brings the delivery's status, `recipients` and `bounces` into line with its recipients. */
+export async function showRecipients(context: WriteContext, delivery: DeliveryRow): Promise<SendRecipient[]> {
+  const all = await recipientsOfSend(context, delivery.id);
+  const status =
+    (["queued", "sent", "bounced", "failed"] as const).find((wanted) => all.some((each) => each.status === wanted)) ??
+    "failed";
+  const facts: DeliveryFacts = {
+    ...factsOf(delivery),
+    recipients: all.map(({ email, status, reason }) => ({ address: email, status, reason })),
+    bounces: all
+      .filter((each) => each.status === "bounced" || each.status === "failed")
+      .map((each) => ({
+        recipient: each.email,
+        status: each.code,
+        permanent: each.status === "bounced" && !each.code?.startsWith("4"),
+        reason: each.reason ?? "",
+      })),
+  };
+  await context.db.run(
+    sql`UPDATE deliveries SET status = ${status}, facts = ${JSON.stringify(facts)} WHERE seq = ${delivery.seq}`,
+  );
+  return all;
+}

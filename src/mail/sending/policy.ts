@@ -1,0 +1,65 @@
+import { type AddressRow, addressAt } from "../../addresses/address-rows.js";
+import { listsCovering } from "../../addresses/lists.js";
+import { normalAddress } from "../../base/email.js";
+import type { Context } from "../../core/context.js";
+import { sql } from "../../store/sql.js";
+import { type DeliveryRow, factsOf, IS_CLEARED } from "../delivery-rows.js";
+
+const MOST_IN_A_ROW = 20;
+const THREAD_LOOKED_AT = 200;
+
+/** Why the owner must approve this send. With no reason, it may go. */
+export async function reasonsToAsk(
+  context: Context,
+  address: AddressRow,
+  recipients: string[],
+  parent: DeliveryRow | undefined,
+): Promise<string[]> {
+  const loop = parent && (await loopRisk(context, address, recipients, parent));
+  const reasons = loop ? [loop] : [];
+  if (address.outbound === "ask") return [...reasons, "This address asks before every send."];
+  if (address.outbound === "anyone") return reasons;
+
+  const answerable = address.outbound === "replies" && parent ? await provenSendersIn(context, parent) : [];
+  // Every envelope recipient is judged, wherever it came from: to, cc, or a stranger's Reply-To.
+  for (const email of recipients) {
+    const lists = await listsCovering(context, address.id, email);
+    const isKnown =
+      lists.has("allow") ||
+      lists.has("approved") ||
+      answerable.includes(email) ||
+      (await addressAt(context, email))?.account_id === address.account_id;
+    if (lists.has("block")) reasons.push(`${email} is on this address's block list.`);
+    else if (!isKnown) reasons.push(`${email} is not a recipient that this address may write to.`);
+  }
+  return reasons;
+}
+
+/** These hold under every policy, so that two programs which always answer each other stop. */
+async function loopRisk(
+  context: Context,
+  address: AddressRow,
+  recipients: string[],
+  parent: DeliveryRow,
+): Promise<string | undefined> {
+  if (parent.automated === "bounce") return "It answers a bounce.";
+  if (parent.automated === "auto_reply") return "It answers an automatic reply.";
+  const author = parent.direction === "inbound" ? normalAddress(factsOf(parent).from.address) : undefined;
+  for (const email of author ? [author, ...recipients] : recipients) {
+    if ((await addressAt(context, email))?.id === address.id) return "It answers the address itself.";
+  }
+  // Our own mail counts as automated where it arrives, so another agent's is no person's.
+  const inARow = await context.db.count(sql`
+    FROM deliveries WHERE thread_id = ${parent.thread_id} AND direction = 'outbound' AND status <> 'rejected' AND seq > coalesce(
+      (SELECT max(seq) FROM deliveries WHERE thread_id = ${parent.thread_id} AND status = 'delivered' AND automated IS NULL), 0)`);
+  return inARow >= MOST_IN_A_ROW
+    ? `This address has sent ${MOST_IN_A_ROW} mails in this thread with no person's mail between.`
+    : undefined;
+}
+
+async function provenSendersIn({ db }: Context, parent: DeliveryRow): Promise<string[]> {
+  const latest = await db.all<DeliveryRow>(sql`
+    SELECT direction, facts FROM deliveries WHERE thread_id = ${parent.thread_id} AND ${IS_CLEARED} ORDER BY seq DESC LIMIT ${THREAD_LOOKED_AT}`);
+  const senders = [parent, ...latest].filter(({ direction }) => direction === "inbound").map(factsOf);
+  return senders.flatMap(({ from, from_proven }) => (from_proven && normalAddress(from.address)) || []);
+}

@@ -1,0 +1,70 @@
+import { addressAt } from "../../addresses/address-rows.js";
+import { addEntry } from "../../addresses/lists.js";
+import { domainOf } from "../../base/email.js";
+import { randomHex } from "../../base/ids.js";
+import type { Context, WriteContext } from "../../core/context.js";
+import { enqueue, hurry } from "../../dispatch/outbox.js";
+import { given, row, sql } from "../../store/sql.js";
+import { type DeliveryRow, deliveryById, factsOf } from "../delivery-rows.js";
+import { showRecipients } from "./outcomes.js";
+
+/** Each recipient is a job, with a return path, retries and an outcome of its own. A send's jobs share a queue. */
+
+export const RELAY_SEND = "relay_send";
+export const LOCAL_SEND = "local_send";
+
+export interface SendJob {
+  /** The `seq` of its row in `send_recipients`. */
+  recipient: number;
+  email: string;
+}
+
+/** An account's own domain may have mailboxes elsewhere, so there only a claimed address is ours. */
+export async function isOnThisServer(context: Context, email: string): Promise<boolean> {
+  return (
+    domainOf(email).endsWith(`.${context.services.settings.mailDomain}`) ||
+    (await addressAt(context, email)) !== undefined
+  );
+}
+
+export function recipientsOf(delivery: DeliveryRow): string[] {
+  const { to, cc } = factsOf(delivery);
+  return [...to, ...cc].map(({ address }) => address);
+}
+
+export async function queueSend(context: WriteContext, deliveryId: string): Promise<void> {
+  const { db, now } = context;
+  const delivery = (await deliveryById(context, deliveryId)) as DeliveryRow;
+  const { account_id, lane_id, address_id } = delivery;
+  const message_id = (factsOf(delivery).message_id ?? "").slice(1, -1);
+  for (const email of recipientsOf(delivery)) {
+    const columns = {
+      token: randomHex(20) + randomHex(12),
+      delivery_id: deliveryId,
+      account_id,
+      address_id,
+      email,
+      message_id,
+      status: "queued",
+      at: now,
+    };
+    const recipient = await db.insert(sql`INSERT INTO send_recipients ${row(columns)}`);
+    const kind = (await isOnThisServer(context, email)) ? LOCAL_SEND : RELAY_SEND;
+    await enqueue<SendJob>(
+      context,
+      { id: `${deliveryId}:${recipient}`, kind, account_id, lane_id, queue: deliveryId, payload: { recipient, email } },
+      now,
+    );
+    // Now and not once it has gone: the answer can be quicker than our record of the send.
+    await addEntry(context, address_id, "written_to", email);
+  }
+  await showRecipients(context, delivery);
+}
+
+/** Mail that waited for a pause to end goes now, or fails now if its key was revoked. */
+export async function hurryQueuedSends(context: WriteContext, accountId: number, keyId?: string): Promise<void> {
+  const queued = await context.db.all<{ id: string }>(
+    sql`SELECT id FROM deliveries WHERE account_id = ${accountId} AND status = 'queued' ${given(keyId, (id) => sql`AND key_id = ${id}`)}`,
+  );
+  for (const { id } of queued) await hurry(context, { queue: id });
+}

@@ -1,0 +1,85 @@
+import { domainOf, normalAddress } from "../../base/email.js";
+import type { WriteContext } from "../../core/context.js";
+import type { Bounce, ParsedMail, Report } from "../../mime/parsed-mail.js";
+import { among, sql } from "../../store/sql.js";
+import { withLeftSides } from "../mail-threads.js";
+import type { Recipient } from "../recipients.js";
+import {
+  isAboutTheAddress,
+  markDelayed,
+  markFailed,
+  recipientBySeq,
+  recipientsOfSend,
+  type SendRecipient,
+} from "./outcomes.js";
+
+/** Applies a delivery report to the send that it is about. Resolves to that send's id, or undefined if none matches. */
+export async function applyReport(
+  context: WriteContext,
+  arrivedAt: Recipient,
+  mail: ParsedMail,
+): Promise<string | undefined> {
+  if (!mail.report) return undefined;
+  if (arrivedAt.returnPathOf !== undefined) return byReturnPath(context, arrivedAt.returnPathOf, mail.report);
+  return byMessageId(context, arrivedAt.address.id, mail.report, normalAddress(mail.authors[0]?.address ?? "") ?? "");
+}
+
+/** Only the servers on the way to one recipient know its return path, so a report to it can speak for that one alone. */
+async function byReturnPath(context: WriteContext, seq: number, report: Report): Promise<string | undefined> {
+  const recipient = await recipientBySeq(context, seq);
+  if (!recipient) return undefined;
+  const named = [...report.failed, ...report.delayed];
+  const others = (await recipientsOfSend(context, recipient.delivery_id))
+    .map(({ email }) => email)
+    .filter((email) => email !== recipient.email);
+  // An address that we never wrote to is where this recipient's mail is forwarded.
+  const entry =
+    named.find((each) => isAbout(each, recipient.email)) ??
+    named.find((each) => !others.some((email) => isAbout(each, email)));
+  if (!entry) return undefined;
+  await apply(context, recipient, report, entry, true);
+  return recipient.delivery_id;
+}
+
+/** Every recipient knows the Message-ID, so this match suppresses nobody and counts toward no pause. */
+async function byMessageId(
+  context: WriteContext,
+  addressId: string,
+  report: Report,
+  reporter: string,
+): Promise<string | undefined> {
+  let matched: string | undefined;
+  for (const entry of [...report.failed, ...report.delayed]) {
+    const recipient = await context.db.find<SendRecipient>(sql`
+      SELECT * FROM send_recipients WHERE address_id = ${addressId} AND email = ${normalAddress(entry.recipient) ?? ""}
+      AND (message_id ${among(report.originalIds)} OR relay_id ${among(withLeftSides(report.originalIds))})
+      ORDER BY seq DESC LIMIT 1`);
+    if (!recipient || (await isFromFellowRecipient(context, recipient, reporter))) continue;
+    await apply(context, recipient, report, entry, false);
+    matched = recipient.delivery_id;
+  }
+  return matched;
+}
+
+async function isFromFellowRecipient(context: WriteContext, about: SendRecipient, reporter: string): Promise<boolean> {
+  const isElsewhere = domainOf(reporter) !== domainOf(about.email);
+  const fellows = (await recipientsOfSend(context, about.delivery_id)).filter(({ seq }) => seq !== about.seq);
+  return fellows.some(({ email }) => email === reporter || (isElsewhere && domainOf(email) === domainOf(reporter)));
+}
+
+function apply(
+  context: WriteContext,
+  recipient: SendRecipient,
+  report: Report,
+  entry: Bounce,
+  isTrusted: boolean,
+): Promise<void> {
+  const reason = entry.reason.replaceAll(recipient.token, "…");
+  if (report.delayed.includes(entry)) return markDelayed(context, recipient, reason);
+  const dead = isTrusted && entry.permanent && isAboutTheAddress(entry.status);
+  return markFailed(context, recipient, { status: "bounced", code: entry.status, reason, dead });
+}
+
+function isAbout(entry: Bounce, email: string): boolean {
+  return normalAddress(entry.recipient) === email;
+}

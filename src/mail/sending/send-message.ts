@@ -1,0 +1,107 @@
+import { accountById } from "../../accounts/accounts.js";
+import type { Caller } from "../../accounts/caller.js";
+import { addressById, laneOf } from "../../addresses/address-rows.js";
+import type { Input, Output } from "../../api/operations.js";
+import { conflict, Refusal } from "../../base/errors.js";
+import { newId } from "../../base/ids.js";
+import { shorten } from "../../base/text.js";
+import type { Commit, Context, WriteContext } from "../../core/context.js";
+import { announce } from "../../inbox/journal.js";
+import { sql } from "../../store/sql.js";
+import { hasRoom } from "../quota.js";
+import { chargeFor, type Message, storeDelivery } from "../store-delivery.js";
+import { type Drafted, draftFrom, withComposed } from "./draft.js";
+import { countSend } from "./limits.js";
+import { reasonsToAsk } from "./policy.js";
+import { isOnThisServer, queueSend } from "./queue.js";
+import { suppressionOf } from "./suppressions.js";
+
+type Sent = Output<"sendMessage">;
+
+export async function sendMessage(
+  context: Context,
+  caller: Caller,
+  input: Input<"sendMessage">,
+  commit: Commit<Sent>,
+): Promise<Sent> {
+  const drafted = await draftFrom(context, caller, input);
+  return withComposed(context, drafted.address, drafted.draft, (message) =>
+    commit((writing) => accept(writing, caller, drafted, message)),
+  );
+}
+
+async function accept(
+  context: WriteContext,
+  caller: Caller,
+  { draft, parent, ...drafted }: Drafted,
+  message: Message,
+): Promise<Sent> {
+  const recipients = [...draft.to, ...draft.cc];
+  await refuseIfImpossible(context, caller, recipients, message);
+  await countSend(context, caller);
+  await context.db.lock("lane", drafted.address.lane_id);
+  const address = await addressById(context, drafted.address.id);
+  const reasons = caller.isOwner ? [] : await reasonsToAsk(context, address, recipients, parent);
+  const approvalId = reasons.length > 0 ? newId("apr") : null;
+
+  const status = approvalId ? "awaiting_approval" : "queued";
+  const { id, seq, thread_id } = await storeDelivery(context, address, message, {
+    direction: "outbound",
+    status,
+    threadId: parent?.thread_id,
+  });
+  await context.db.run(
+    sql`UPDATE deliveries SET key_id = ${caller.keyId}, approval_id = ${approvalId} WHERE seq = ${seq}`,
+  );
+  if (!approvalId) {
+    await queueSend(context, id);
+    return { id, status, thread_id };
+  }
+  const summary = shorten(`Mail to ${shorten(recipients.join(", "), 150)}: ${draft.subject}`, 280);
+  const request = { id: approvalId, keyId: caller.keyId, deliveryId: id, summary, body: "", reasons };
+  await announce(context, {
+    type: "send.needs_approval",
+    lane: laneOf(address),
+    object_id: id,
+    address_id: address.id,
+    request,
+  });
+  return { id, status, thread_id, approval_id: approvalId, approval_reasons: reasons };
+}
+
+async function refuseIfImpossible(
+  context: Context,
+  { account }: Caller,
+  recipients: string[],
+  message: Message,
+): Promise<void> {
+  if ((await accountById(context, account.id)).sending_paused) {
+    throw new Refusal(
+      403,
+      "sending_paused",
+      "This account's sending is paused. The owner can resume it. Mail still arrives meanwhile.",
+    );
+  }
+  for (const email of recipients) {
+    if (!context.services.settings.relay && !(await isOnThisServer(context, email))) {
+      throw new Refusal(
+        422,
+        "no_relay",
+        `Mail to ${email} must leave this server, and the operator has not set WAKELANE_SMTP_RELAY. Nothing was sent.`,
+      );
+    }
+    if (await suppressionOf(context, account.id, email)) {
+      throw new Refusal(
+        422,
+        "recipient_suppressed",
+        `${email} has bounced for good, and gets no mail until the owner clears it. Nothing was sent.`,
+      );
+    }
+  }
+  if (!(await hasRoom(context, account.id, "kept", chargeFor(message)))) {
+    throw conflict(
+      "limit_reached",
+      "This account's mail has filled its quota. The owner can make room by deleting old mail.",
+    );
+  }
+}

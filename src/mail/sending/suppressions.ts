@@ -1,0 +1,55 @@
+import type { Caller } from "../../accounts/caller.js";
+import type { Input, Output } from "../../api/operations.js";
+import { notFound } from "../../base/errors.js";
+import { isoTime } from "../../base/time.js";
+import type { Context, WriteContext } from "../../core/context.js";
+import { newestFirst, toPage } from "../../store/paging.js";
+import { row, sql } from "../../store/sql.js";
+
+/** Writing on to dead addresses is how a domain comes to be taken for a spammer's. */
+
+export async function suppress(
+  { db, now }: WriteContext,
+  accountId: number,
+  email: string,
+  reason: string,
+): Promise<void> {
+  await db.run(
+    sql`INSERT INTO suppressions ${row({ account_id: accountId, email, reason, created_at: now })} ON CONFLICT DO NOTHING`,
+  );
+}
+
+export function suppressionOf(
+  { db }: Context,
+  accountId: number,
+  email: string,
+): Promise<{ reason: string } | undefined> {
+  return db.find(sql`SELECT reason FROM suppressions WHERE account_id = ${accountId} AND email = ${email}`);
+}
+
+export async function listSuppressions(
+  { db }: Context,
+  caller: Caller,
+  page: Input<"listSuppressions">,
+): Promise<Output<"listSuppressions">> {
+  const suppressions = await db.all<{ seq: number; email: string; reason: string; created_at: number }>(
+    sql`SELECT * FROM suppressions WHERE account_id = ${caller.account.id} ${newestFirst(sql`seq`, page)}`,
+  );
+  return toPage(suppressions, page, ({ email, reason, created_at }) => ({
+    address: email,
+    reason,
+    created_at: isoTime(created_at),
+  }));
+}
+
+export async function clearSuppression(
+  { db }: WriteContext,
+  caller: Caller,
+  { address }: Input<"clearSuppression">,
+): Promise<Output<"clearSuppression">> {
+  const cleared = await db.run(
+    sql`DELETE FROM suppressions WHERE account_id = ${caller.account.id} AND email = ${address}`,
+  );
+  if (!cleared) throw notFound(`suppression of ${address}`, "List the suppressions to see them.");
+  return { deleted: true };
+}
