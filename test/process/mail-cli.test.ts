@@ -5,6 +5,7 @@ import { describe, expect } from "vitest";
 import { verifyStandardWebhook } from "../../src/client/index.js";
 import { startProgram, wakelane, wakelaneJson } from "../support/cli.js";
 import { DESK, FRIEND, message, smtpSession } from "../support/mail.js";
+import { startSendingWorld } from "../support/relay.js";
 import { temporaryFolder, test } from "../support/store.js";
 import { complaint, shown } from "./commands.js";
 import { PATIENTLY, serveAccount, startWithAddress, storeWithAccount } from "./running.js";
@@ -160,7 +161,7 @@ describe("the operator", () => {
 
     const before = await doctor();
     expect([before.code, statusesIn(before.stdout)]).toEqual([1, ["missing", "missing", "missing"]]);
-    expect(before.stdout).toMatch(/\*\.mail\.test +MX +10 mail\.test\..*loopback only.*Publish the records/s);
+    expect(before.stdout).toMatch(/\*\.mail\.test +MX\s+publish +10 mail\.test\..*loopback only.*Publish the records/s);
 
     dns.zone["mail.test"] = { A: ["127.0.0.1"] };
     // The test server knows no wildcards, so it gets the names that will be asked for.
@@ -171,4 +172,33 @@ describe("the operator", () => {
     expect([after.code, statusesIn(after.stdout)]).toEqual([0, ["ok", "ok", "ok"]]);
     expect(after.stdout).not.toContain("Publish the records");
   });
+});
+
+test("mail is sent, corrected, answered and paused from the command line", async () => {
+  const { world, agent, relay, receive } = await startSendingWorld();
+  const as = (key: string) => (args: string[]) =>
+    wakelaneJson(args, { WAKELANE_URL: world.server.url, WAKELANE_KEY: key });
+  const [asAgent, asOwner] = [as(agent.key), as(world.owner.key)];
+
+  const waiting = await asAgent([
+    "mail",
+    "send",
+    "bob@other.test",
+    "--subject",
+    "Hi",
+    "--text",
+    "Draft",
+    "--attach",
+    "LICENSE",
+  ]);
+  expect((await asOwner(["approvals"])).data).toMatchObject([{ id: waiting.approval_id }]);
+  await asOwner(["approvals", "approve", waiting.approval_id, "--text", "Final"]);
+  expect((await relay.mail(1)).raw).toMatch(/Final.*filename=LICENSE/s);
+
+  await asAgent(["mail", "reply", (await receive(message())).id, "--text", "Thanks"]);
+  expect((await relay.mail(2)).header("Subject")).toBe("Re: A subject");
+  await asOwner(["mail", "pause"]);
+  await expect(asAgent(["mail", "send", "bob@other.test", "--subject", "Hi", "--text", "x"])).rejects.toThrow(
+    "sending_paused",
+  );
 });
