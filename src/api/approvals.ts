@@ -76,7 +76,9 @@ export const approvalOperations = {
       id: field.id,
       comment,
       subject: field.optional(mailSubject),
-      text: field.optional(mailText).describe("Replaces the text, and drops the HTML form that the agent wrote."),
+      text: field
+        .optional(mailText.refine((text) => text.trim() !== "", "must not be empty; leave it out to keep the agent's"))
+        .describe("Replaces the text, and drops the HTML form that the agent wrote."),
       allow_recipient: z
         .boolean()
         .optional()

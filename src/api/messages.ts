@@ -23,6 +23,12 @@ const recipients = z
   )
   .describe("Bare addresses.");
 
+/** Strict apart from line breaks, since a lenient decoder turns any plain text into garbage without a word. */
+function isBase64(text: string): boolean {
+  const unbroken = text.replace(/[\r\n]/g, "");
+  return unbroken.length % 4 === 0 && !/[^A-Za-z0-9+/]/.test(unbroken.replace(/==?$/, ""));
+}
+
 const attachment = z.strictObject({
   filename: field.lineUpTo(255),
   content_type: field.optional(
@@ -31,10 +37,7 @@ const attachment = z.strictObject({
       .toLowerCase()
       .regex(/^(?!multipart\/)[\w.+-]{1,100}\/[\w.+-]{1,100}$/, "must be a media type such as application/pdf"),
   ),
-  content: z
-    .string()
-    .refine((text) => !/[^A-Za-z0-9+/\s]/.test(text.trimEnd().replace(/==?$/, "")), "must be base64")
-    .describe("In base64."),
+  content: z.string().refine(isBase64, "must be base64").describe("In base64."),
 });
 
 export const messageOperations = {
@@ -50,7 +53,9 @@ export const messageOperations = {
         .optional(ownAddress)
         .describe("One of your addresses. A reply, or a lane with one address, needs none."),
       reply_to: field
-        .optional(field.id)
+        .optional(
+          field.id.refine((id) => !id.includes("@"), "must be the id of the delivery to answer, and not an address"),
+        )
         .describe("The id of the delivery that this answers. It supplies from, to and subject."),
       to: field.optional(recipients),
       cc: field.optional(recipients),

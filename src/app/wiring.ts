@@ -3,7 +3,7 @@ import { approvalExpiry, failApproval, rejectSendsOfKey } from "../approvals/dec
 import { openApproval } from "../approvals/requests.js";
 import type { Reactions } from "../core/context.js";
 import type { JobKind } from "../dispatch/job.js";
-import { deliverNotice, lateNotice } from "../handoffs/notices.js";
+import { closeNotice, deliverNotice, lateNotice } from "../handoffs/notices.js";
 import { rawSweep } from "../mail/raw-store.js";
 import { sendApproved, sendRejected } from "../mail/sending/decided-sends.js";
 import { hurryQueuedSends } from "../mail/sending/queue.js";
@@ -24,6 +24,7 @@ export const reactions: Reactions = {
   on: {
     "handoff.received": (context, { lane, item }) => wakeFor(context, lane, item),
     "account.wakes_allowed": (context, { lane }) => catchUpAccount(context, lane.account_id),
+    "notice.settled": (context, { lane, object_id }) => closeNotice(context, lane, object_id),
     "notice.raised": async (context, { lane, notice }) =>
       deliverNotice(context, lane, notice, await quietPeriodMs(context, lane)),
 

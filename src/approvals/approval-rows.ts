@@ -7,6 +7,8 @@ import type { Context } from "../core/context.js";
 import { sql } from "../store/sql.js";
 
 export const WAITS_FOR = 7 * DAY;
+/** The cause of the one notice for all that wait. */
+export const APPROVALS_WAIT = "approvals";
 
 /** An approval changes only under its lane's lock. */
 export interface ApprovalRow extends MailAccount {

@@ -5,8 +5,9 @@ import type { JobKind } from "../dispatch/job.js";
 import { cancelJobs } from "../dispatch/outbox.js";
 import { addItem, closeItem } from "../inbox/items.js";
 import { append } from "../inbox/journal.js";
+import { settleNotice } from "../inbox/notices.js";
 import { sql } from "../store/sql.js";
-import { type ApprovalRow, approvalById, WAITS_FOR } from "./approval-rows.js";
+import { APPROVALS_WAIT, type ApprovalRow, approvalById, WAITS_FOR } from "./approval-rows.js";
 
 interface Decision {
   status: "approved" | "rejected" | "failed";
@@ -55,6 +56,10 @@ export async function decide(
     deliveryId,
     allowRecipients,
   });
+  const anotherWaits = await context.db.find(
+    sql`SELECT 1 FROM approvals WHERE account_id = ${lane.account_id} AND status = 'pending' LIMIT 1`,
+  );
+  if (!anotherWaits) await settleNotice(context, lane.account_id, APPROVALS_WAIT);
 }
 
 export const approvalExpiry: JobKind<null> = {

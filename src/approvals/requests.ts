@@ -11,7 +11,7 @@ import { append } from "../inbox/journal.js";
 import { raiseNotice } from "../inbox/notices.js";
 import { newestFirst, toPage } from "../store/paging.js";
 import { given, row, sql } from "../store/sql.js";
-import { APPROVALS, type ApprovalRow, approvalById, viewApproval, WAITS_FOR } from "./approval-rows.js";
+import { APPROVALS, APPROVALS_WAIT, type ApprovalRow, approvalById, viewApproval, WAITS_FOR } from "./approval-rows.js";
 import { approvalExpiry } from "./decisions.js";
 
 const MOST_PENDING_PER_LANE = 1000;
@@ -40,9 +40,9 @@ export async function openApproval(
   await enqueue(context, { id, kind: approvalExpiry.name, ...place, queue: id, payload: null }, now + WAITS_FOR);
   await append(context, { type: "approval.requested", lane, object_id: id, address_id: addressId });
   await raiseNotice(context, lane.account_id, {
-    cause: "approvals",
+    cause: APPROVALS_WAIT,
     summary: "An agent waits for your approval",
-    body: "`wakelane approvals` lists all that wait. Each is rejected after 7 days. While this note is open, further ones make no new one.",
+    body: "`wakelane approvals` lists all that wait. Each is rejected after 7 days. This note stands for all of them, and closes when none is left.",
   });
 }
 

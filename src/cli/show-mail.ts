@@ -28,7 +28,12 @@ export function showDeliveries(page: { data: Listed[]; next_cursor: string | nul
       id: (mail) => mail.id,
       at: (mail) => time(open(mail).created_at ?? null),
       address: (mail) => mail.address,
-      status: (mail) => (open(mail).closed_at ? "closed" : mail.status),
+      status: (mail) =>
+        open(mail).closed_at
+          ? "closed"
+          : mail.status === "sent" && open(mail).bounces?.length
+            ? "partly bounced"
+            : mail.status,
       "from or to": (mail) => (mail.direction === "inbound" ? open(mail).from : open(mail).to?.[0])?.address,
       subject: (mail) => open(mail).subject,
     },
@@ -56,6 +61,7 @@ export function showDelivery(mail: Delivery | SealedDelivery): string {
     cc: mailboxes(mail.cc),
     date: time(mail.date),
     thread: mail.thread_id,
+    approval: mail.approval_id ?? undefined,
     automated: mail.automated ?? undefined,
     unreadable: mail.unreadable ?? undefined,
     subject: mail.subject,

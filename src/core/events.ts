@@ -65,6 +65,8 @@ export interface EventDetails {
   "key.revoked": { ended: { subscriptions: string[] } };
   "account.wakes_allowed": object;
   "notice.raised": { notice: Notice };
+  /** `object_id` is its cause. */
+  "notice.settled": object;
 }
 
 export type EventType = keyof EventDetails;

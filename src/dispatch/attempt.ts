@@ -13,6 +13,7 @@ const LEASE_MARGIN_MS = 10 * SECOND;
 /** Attempts that we cut short are repeated at once. Past this many they count as failures, which bounds them. */
 const FORGIVEN_INTERRUPTIONS = 5;
 const INTERRUPTED: CallResult = {
+  uncertain: true,
   status: null,
   error: "The server stopped before it could record this call's result. The receiver may have got it.",
 };

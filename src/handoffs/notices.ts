@@ -2,7 +2,8 @@ import { laneById } from "../accounts/lanes.js";
 import type { WriteContext } from "../core/context.js";
 import type { LaneRef, Notice } from "../core/events.js";
 import type { JobKind } from "../dispatch/job.js";
-import { enqueue } from "../dispatch/outbox.js";
+import { cancelJobs, enqueue } from "../dispatch/outbox.js";
+import { closeItem } from "../inbox/items.js";
 import { row, sql } from "../store/sql.js";
 import { startThread } from "./threads.js";
 import { writeNote } from "./write-note.js";
@@ -26,7 +27,7 @@ export async function deliverNotice(
   const last = await findLast();
   if (last?.closed_at === null) return;
   if (last && now < last.sent_at + quietMs) {
-    const id = `notice:${accountId}:${notice.cause}`;
+    const id = lateNoticeId(owner, notice.cause);
     await enqueue(
       context,
       { id, kind: lateNotice.name, account_id: accountId, lane_id: owner.id, queue: id, payload: notice },
@@ -48,6 +49,19 @@ export async function deliverNotice(
   await db.run(sql`
     INSERT INTO notices ${row({ account_id: accountId, cause, item_seq: note.item_seq, sent_at: now })}
     ON CONFLICT (account_id, cause) DO UPDATE SET item_seq = excluded.item_seq, sent_at = excluded.sent_at`);
+}
+
+export async function closeNotice(context: WriteContext, owner: LaneRef, cause: string): Promise<void> {
+  await context.db.lock("lane", owner.id);
+  await cancelJobs(context, lateNoticeId(owner, cause));
+  const last = await context.db.find<{ item_seq: number }>(
+    sql`SELECT item_seq FROM notices WHERE account_id = ${owner.account_id} AND cause = ${cause}`,
+  );
+  if (last) await closeItem(context, owner.id, last.item_seq);
+}
+
+function lateNoticeId(owner: LaneRef, cause: string): string {
+  return `notice:${owner.account_id}:${cause}`;
 }
 
 /** A notice that came too soon after the last one with its cause. */

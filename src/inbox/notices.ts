@@ -8,3 +8,8 @@ export async function raiseNotice(context: WriteContext, accountId: number, noti
   const lane = await ownerLane(context, accountId);
   await announce(context, { type: "notice.raised", lane, object_id: notice.cause, notice });
 }
+
+/** The cause is gone. Its note is closed, or it would keep the owner from hearing of the next time. */
+export async function settleNotice(context: WriteContext, accountId: number, cause: string): Promise<void> {
+  await announce(context, { type: "notice.settled", lane: await ownerLane(context, accountId), object_id: cause });
+}

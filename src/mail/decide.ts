@@ -8,7 +8,7 @@ import { conflict, invalid } from "../base/errors.js";
 import type { WriteContext } from "../core/context.js";
 import { addItem, closeItem } from "../inbox/items.js";
 import { append } from "../inbox/journal.js";
-import { raiseNotice } from "../inbox/notices.js";
+import { raiseNotice, settleNotice } from "../inbox/notices.js";
 import { sql } from "../store/sql.js";
 import {
   type DeliveryRow,
@@ -19,6 +19,8 @@ import {
   viewSummary,
 } from "./delivery-rows.js";
 import { charge } from "./quota.js";
+
+const MAIL_IS_HELD = "held-mail";
 
 type Landed = Pick<DeliveryRow, "id" | "seq" | "account_id" | "lane_id" | "lane" | "address_id">;
 
@@ -44,9 +46,9 @@ export async function hold(context: WriteContext, delivery: Landed): Promise<voi
     address_id: delivery.address_id,
   });
   await raiseNotice(context, delivery.account_id, {
-    cause: "held-mail",
+    cause: MAIL_IS_HELD,
     summary: "Mail is held, and waits for you to release or reject it",
-    body: "`wakelane mail list --status held` shows all of it. While this note is open, further held mail makes no new one.",
+    body: "`wakelane mail list --status held` shows all of it. This note stands for all of it, and closes when none is left.",
   });
 }
 
@@ -55,6 +57,14 @@ export async function release(context: WriteContext, delivery: DeliveryRow): Pro
   charge(context, delivery.account_id, "held", -delivery.charge);
   charge(context, delivery.account_id, "kept", delivery.charge);
   await deliver(context, delivery);
+  await settleIfNoneHeld(context, delivery.account_id);
+}
+
+export async function settleIfNoneHeld(context: WriteContext, accountId: number): Promise<void> {
+  const held = await context.db.find(
+    sql`SELECT 1 FROM deliveries WHERE account_id = ${accountId} AND status = 'held' LIMIT 1`,
+  );
+  if (!held) await settleNotice(context, accountId, MAIL_IS_HELD);
 }
 
 export async function releaseDelivery(
@@ -76,6 +86,7 @@ export async function rejectDelivery(
   const delivery = await lockHeld(context, caller, input.id);
   if (input.block_sender) await moveToList(context, delivery.address_id, "block", senderOf(delivery, "block_sender"));
   await context.db.run(sql`UPDATE deliveries SET status = 'rejected' WHERE seq = ${delivery.seq}`);
+  await settleIfNoneHeld(context, delivery.account_id);
   return viewSummary(context, { ...delivery, status: "rejected" });
 }
 

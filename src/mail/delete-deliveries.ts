@@ -4,8 +4,10 @@ import { findAddressIfGiven, inReach, laneOf } from "../addresses/address-rows.j
 import type { Input, Output } from "../api/operations.js";
 import { conflict, invalid } from "../base/errors.js";
 import { type Context, transact, type WriteContext } from "../core/context.js";
+import { cancelJobs } from "../dispatch/outbox.js";
 import { closeItem } from "../inbox/items.js";
 import { among, given, sql } from "../store/sql.js";
+import { settleIfNoneHeld } from "./decide.js";
 import { DELIVERY_COLUMNS, type DeliveryRow, lockDelivery } from "./delivery-rows.js";
 import { forgetThreadIfEmpty } from "./mail-threads.js";
 import { charge, quotaFor } from "./quota.js";
@@ -21,17 +23,15 @@ export async function deleteDelivery(
   { id }: Input<"deleteDelivery">,
 ): Promise<Output<"deleteDelivery">> {
   const delivery = await lockDelivery(context, caller, id);
-  if (ON_ITS_WAY.includes(delivery.status)) {
-    throw conflict(
-      "still_sending",
-      `This mail is ${delivery.status}. It can be deleted once it is decided and has gone out or failed.`,
-    );
-  }
+  if (delivery.status === "awaiting_approval")
+    throw conflict("still_sending", `This mail awaits approval. Reject ${delivery.approval_id} first.`);
+  // Deleting a queued mail is how it is called back.
+  await cancelJobs(context, delivery.id);
   await erase(context, delivery);
   return { deleted: true };
 }
 
-/** In many small transactions, so that no wake waits for it. Mail that arrives meanwhile is spared. */
+/** In many small transactions, so that no wake waits for it. Mail that arrives meanwhile, or is on its way out, is spared. */
 export async function deleteDeliveries(
   context: Context,
   caller: Caller,
@@ -78,5 +78,6 @@ async function erase(context: WriteContext, delivery: DeliveryRow): Promise<void
   await forgetThreadIfEmpty(context, delivery.thread_id);
   if (delivery.item_seq !== null) await closeItem(context, delivery.lane_id, delivery.item_seq);
   charge(context, delivery.account_id, quotaFor(delivery), -delivery.charge);
+  if (delivery.status === "held") await settleIfNoneHeld(context, delivery.account_id);
   await sweepRaw(context, laneOf(delivery), delivery.raw_id);
 }

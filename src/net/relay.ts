@@ -71,6 +71,7 @@ export async function submit(
 }
 
 interface SmtpError {
+  message?: string;
   code?: string | undefined;
   command?: string | undefined;
   response?: string | undefined;
@@ -80,7 +81,11 @@ interface SmtpError {
 function judge(error: SmtpError, isWritten: boolean): RelayResult {
   const { command = "", responseCode: status, response = "" } = error;
   if (!status) {
-    const cause = codeOf(error) || "unknown cause";
+    const cause = /ECONNREFUSED/.test(error.message ?? "")
+      ? "nothing listens there"
+      : /ssl|tls|certificate/i.test(error.message ?? "")
+        ? "TLS: a wrong scheme, or a bad certificate"
+        : codeOf(error) || "unknown cause";
     // RFC 1047: with the message sent and no answer heard, nobody can tell whether the relay took it.
     if (isWritten)
       return {
@@ -90,7 +95,7 @@ function judge(error: SmtpError, isWritten: boolean): RelayResult {
       };
     return {
       status: null,
-      error: `The connection to the relay failed (${cause}). Check WAKELANE_SMTP_RELAY and the relay's certificate.`,
+      error: `The connection to the relay failed (${cause}). Check WAKELANE_SMTP_RELAY.`,
     };
   }
   // Its reply may repeat what we sent to log in.

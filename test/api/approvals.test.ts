@@ -187,3 +187,12 @@ test("one subscription hears all ten types of event, each from its real cause", 
   await world.settle();
   expect(new Set(events().map(({ body }) => body.type))).toEqual(new Set(MAIL_EVENTS));
 });
+
+test("the owner's note closes with the last approval, so the next one is heard of too", async () => {
+  const { world, owner, id, write } = await waitingSend();
+  await owner.approve({ id });
+  expect((await owner.listHandoffs()).data).toEqual([]);
+  await world.pass(HOUR);
+  await write();
+  expect((await owner.listHandoffs()).data).toHaveLength(1);
+});

@@ -92,3 +92,20 @@ test("too many dead addresses pause the account's sending, and the count starts 
   await world.settle();
   expect(await owner.getAccount()).toMatchObject({ sending_paused: false });
 });
+
+test("a report by Message-ID cannot stop a retry", async () => {
+  const { world, relay, write, send, read } = await startSendingWorld();
+  relay.refuse = () => "451 Later";
+  const { id, message_id } = await write();
+  await send(report(FRIEND, message_id as string), { from: "" });
+  relay.refuse = () => undefined;
+  await world.pass(5 * SECOND);
+  expect(await read(id)).toMatchObject({ status: "sent", bounces: [] });
+});
+
+test("one correspondent who bounces every mail does not pause the account", async () => {
+  const { owner, relay, write, send } = await startSendingWorld();
+  await times(10, () => write());
+  for (const { from } of relay.mails) await send(report(FRIEND, undefined), { from: "", to: [from] });
+  expect([relay.mails.length, (await owner.getAccount()).sending_paused]).toEqual([10, false]);
+});

@@ -85,6 +85,7 @@ test("nothing that an agent writes becomes a header or a recipient", async () =>
     { attachments: [{ filename: `a\r\nBcc: ${evil}`, content: "" }] },
     { attachments: [{ filename: "a", content_type: `text/plain\r\nBcc: ${evil}`, content: "" }] },
     { attachments: [{ filename: "a", content: "not base64!" }] },
+    { attachments: [{ filename: "a", content: "hello world" }] },
     { attachments: [{ filename: "a", path: "/etc/passwd" }] },
     { text: { path: "/etc/passwd" } },
   ]) {
@@ -181,7 +182,7 @@ test("a refusal of the message or of relaying bounces it, but says nothing again
   const { owner, relay, write } = await startSendingWorld();
   relay.answer = "554 Looks like spam";
   expect((await write()).status).toBe("bounced");
-  relay.refuse = () => "554 5.7.1 Relay access denied";
+  relay.refuse = () => "550 relay not permitted";
   expect((await write()).status).toBe("bounced");
   expect((await owner.listSuppressions()).data).toEqual([]);
 });
@@ -297,4 +298,13 @@ test("two agents that always answer each other stop, and a person's mail lets th
 
   const persons = await receive(message({ "In-Reply-To": ((await agent.getDelivery({ id })) as Delivery).message_id }));
   expect(await write({ reply_to: persons.id })).toMatchObject({ status: "sent", thread_id });
+});
+
+test("deleting a queued mail calls it back", async () => {
+  const { world, owner, relay, write } = await startSendingWorld();
+  relay.refuse = () => "451 Later";
+  await owner.deleteDelivery({ id: (await write()).id });
+  relay.refuse = () => undefined;
+  await world.pass(DAY);
+  expect(relay.mails).toEqual([]);
 });

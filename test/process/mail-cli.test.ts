@@ -157,7 +157,7 @@ describe("the operator", () => {
   test("is told by doctor which records are missing, until they are published", async () => {
     const { env, dns } = await storeWithAccount();
     const doctor = () => wakelane(["doctor"], { ...env, WAKELANE_MAIL_DOMAIN: "mail.test" });
-    const statusesIn = (text: string) => text.match(/^\S+(?= +\S*mail\.test +(A|MX) )/gm);
+    const statusesIn = (text: string) => text.match(/^\S+(?= +\S*mail\.test +(A|MX)$)/gm);
 
     const before = await doctor();
     expect([before.code, statusesIn(before.stdout)]).toEqual([1, ["missing", "missing", "missing"]]);

@@ -72,7 +72,14 @@ export function addApprovalCommands(program: Parent): void {
         text: await textFrom(text, textFile),
         allow_recipient: allowRecipient,
       });
-      print(json, approved, ({ delivery_id }) => `Approved ${id}.${delivery_id ? ` ${delivery_id} is queued.` : ""}`);
+      const waits = (await api().getAccount()).sending_paused
+        ? " Sending is paused, so it waits for `wakelane mail resume`."
+        : "";
+      print(
+        json,
+        approved,
+        ({ delivery_id }) => `Approved ${id}.${delivery_id ? ` ${delivery_id} is queued.${waits}` : ""}`,
+      );
     });
 
   printing(approvals, "reject", "say no")

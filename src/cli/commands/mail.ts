@@ -132,6 +132,11 @@ function addDecidingCommands(mail: Parent): void {
     .option("--status <status>", "such as held or rejected")
     .option("--before <date>", "that came before this date or time, in UTC")
     .action(async (ids, { json, status, ...filter }) => {
+      const [only, second] = ids;
+      if (only && !second && !status && Object.keys(filter).length === 0) {
+        await api().deleteDelivery({ id: only });
+        return print(json, { deleted: 1 }, () => "Deleted 1 mail.");
+      }
       const chosen = { ids: ids.length > 0 ? ids : undefined, status: status as Delivery["status"], ...filter };
       print(json, await api().deleteDeliveries(chosen), ({ deleted }) => `Deleted ${counted(deleted, "mail")}.`);
     });

@@ -55,8 +55,13 @@ export function addSendingCommands(mail: Parent): void {
 
   composing("reply", "answer a mail, in its thread")
     .argument("<id>")
-    .action(async (reply_to, { json, idempotencyKey, ...content }) => {
-      print(json, await api().sendMessage({ reply_to, ...(await contentOf(content)) }, { idempotencyKey }), showSent);
+    .option("--to <address>", "instead of its Reply-To or From; repeat it for more", repeated)
+    .action(async (reply_to, { json, idempotencyKey, to, ...content }) => {
+      print(
+        json,
+        await api().sendMessage({ reply_to, to, ...(await contentOf(content)) }, { idempotencyKey }),
+        showSent,
+      );
     });
 
   listing(mail, "log", "each try at sending one mail, newest first")

@@ -16,6 +16,7 @@ const HIGHEST_BOUNCE_RATE = 0.1;
 export async function countSend(context: WriteContext, caller: Caller): Promise<void> {
   const { db, now } = context;
   if (caller.isOwner || !planOf(context, caller.account).rate_limits) return;
+  await db.lock("keys", caller.account.id);
   const hourIsOver = sql`sends_since <= ${now - HOUR}`;
   const { sends } = await db.one<{ sends: number }>(sql`
     UPDATE keys SET sends = CASE WHEN ${hourIsOver} THEN 1 ELSE sends + 1 END, sends_since = CASE WHEN ${hourIsOver} THEN ${now} ELSE sends_since END
@@ -35,8 +36,9 @@ export async function countSend(context: WriteContext, caller: Caller): Promise<
 export async function checkBounceRate(context: WriteContext, accountId: number): Promise<void> {
   const account = await accountById(context, accountId);
   if (account.sending_paused || !planOf(context, account).rate_limits) return;
+  // By address, so that one correspondent cannot pause the account by bouncing every answer.
   const { sent, dead } = await context.db.one<{ sent: number; dead: number }>(sql`
-    SELECT count(*) AS sent, coalesce(sum(dead), 0) AS dead FROM send_recipients
+    SELECT count(DISTINCT email) AS sent, count(DISTINCT CASE WHEN dead = 1 THEN email END) AS dead FROM send_recipients
     WHERE account_id = ${accountId} AND at >= ${Math.max(context.now - DAY, account.sending_resumed_at)} AND status <> 'queued'`);
   if (dead < FEWEST_BOUNCES_TO_PAUSE || dead / sent <= HIGHEST_BOUNCE_RATE) return;
 

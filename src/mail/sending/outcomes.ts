@@ -33,6 +33,7 @@ export interface Failure {
   reason: string;
   /** The relay, or a report to the secret return path, says that the address takes no mail. */
   dead?: boolean;
+  wentOut?: boolean;
 }
 
 export function recipientBySeq({ db }: Context, seq: number): Promise<SendRecipient | undefined> {
@@ -43,9 +44,16 @@ export function recipientsOfSend({ db }: Context, deliveryId: string): Promise<S
   return db.all(sql`SELECT * FROM send_recipients WHERE delivery_id = ${deliveryId} ORDER BY seq`);
 }
 
-/** A full mailbox, a large message or a spam filter (RFC 3463: 2.2, 2.3, 3, 5, 6 and 7) says nothing against the address. */
-export function isAboutTheAddress(code: string | null): boolean {
-  return !/^(4|5\.([3567]\.|2\.[23]$|1\.[78]$))/.test(code ?? "");
+/** A full mailbox, a large message or a spam filter says nothing against the address (RFC 3463, 3.2). Without a code, the words decide. */
+export function isAboutTheAddress(code: string | null, words: string): boolean {
+  if (/^5\.(1\.([1236]|10)|2\.1)$/.test(code ?? "")) return true;
+  const isVague = code === null || /^5\.(0\.0|1\.0|5\.0)$/.test(code);
+  return (
+    isVague &&
+    !/relay|spam|block|policy|auth|sender|quota|full|limit|too (many|large|big)|verif/i.test(
+      words.replace(/\S+@\S+/g, ""),
+    )
+  );
 }
 
 export async function markSent(context: WriteContext, recipient: SendRecipient, relayId: string | null): Promise<void> {
@@ -53,7 +61,7 @@ export async function markSent(context: WriteContext, recipient: SendRecipient, 
   const isFirst = !(await recipientsOfSend(context, delivery.id)).some(({ accepted }) => accepted);
   // Its bounce may have come back before we could record the 250.
   await context.db.run(sql`
-    UPDATE send_recipients SET accepted = 1, relay_id = ${relayId}, status = CASE status WHEN 'queued' THEN 'sent' ELSE status END
+    UPDATE send_recipients SET accepted = 1, at = ${context.now}, relay_id = ${relayId}, status = CASE status WHEN 'queued' THEN 'sent' ELSE status END
     WHERE seq = ${recipient.seq}`);
   if (relayId) await rememberMessageId(context, delivery.address_id, relayId, delivery.thread_id);
   await showRecipients(context, delivery);
@@ -70,18 +78,18 @@ export async function markSent(context: WriteContext, recipient: SendRecipient, 
 export async function markFailed(
   context: WriteContext,
   recipient: SendRecipient,
-  { status, code, reason, dead }: Failure,
+  { status, code, reason, dead, wentOut }: Failure,
 ): Promise<void> {
   const { db } = context;
   const delivery = (await deliveryById(context, recipient.delivery_id)) as DeliveryRow;
   const event = { lane: laneOf(delivery), object_id: delivery.id, address_id: delivery.address_id };
   if (recipient.status === "queued" || recipient.status === "sent") {
     await db.run(
-      sql`UPDATE send_recipients SET status = ${status}, code = ${code}, reason = ${reason} WHERE seq = ${recipient.seq}`,
+      sql`UPDATE send_recipients SET status = ${status}, code = ${code}, reason = ${reason}, at = ${context.now} WHERE seq = ${recipient.seq}`,
     );
     const all = await showRecipients(context, delivery);
     await append(context, { type: "message.bounced", ...event });
-    const nothingWentOut = all.every((each) => !each.accepted && each.status !== "queued");
+    const nothingWentOut = !wentOut && all.every((each) => !each.accepted && each.status !== "queued");
     if (nothingWentOut && delivery.approval_id)
       await announce(context, { type: "send.failed", ...event, approvalId: delivery.approval_id, reason });
   }

@@ -41,7 +41,7 @@ async function byReturnPath(context: WriteContext, seq: number, report: Report):
   return recipient.delivery_id;
 }
 
-/** Every recipient knows the Message-ID, so this match suppresses nobody and counts toward no pause. */
+/** Every recipient knows the Message-ID, so this match stops no retry, suppresses nobody, and passes on none of its words. */
 async function byMessageId(
   context: WriteContext,
   addressId: string,
@@ -51,7 +51,7 @@ async function byMessageId(
   let matched: string | undefined;
   for (const entry of [...report.failed, ...report.delayed]) {
     const recipient = await context.db.find<SendRecipient>(sql`
-      SELECT * FROM send_recipients WHERE address_id = ${addressId} AND email = ${normalAddress(entry.recipient) ?? ""}
+      SELECT * FROM send_recipients WHERE address_id = ${addressId} AND email = ${normalAddress(entry.recipient) ?? ""} AND accepted = 1
       AND (message_id ${among(report.originalIds)} OR relay_id ${among(withLeftSides(report.originalIds))})
       ORDER BY seq DESC LIMIT 1`);
     if (!recipient || (await isFromFellowRecipient(context, recipient, reporter))) continue;
@@ -74,10 +74,13 @@ function apply(
   entry: Bounce,
   isTrusted: boolean,
 ): Promise<void> {
-  const reason = entry.reason.replaceAll(recipient.token, "…");
+  const reason = isTrusted
+    ? entry.reason.replaceAll(recipient.token, "…")
+    : `A delivery report that names this mail says so${entry.status ? ` (${entry.status})` : ""}.`;
   if (report.delayed.includes(entry)) return markDelayed(context, recipient, reason);
-  const dead = isTrusted && entry.permanent && isAboutTheAddress(entry.status);
-  return markFailed(context, recipient, { status: "bounced", code: entry.status, reason, dead });
+  const dead = isTrusted && entry.permanent && isAboutTheAddress(entry.status, entry.reason);
+  // A report shows that the mail went out, even if it overtook our record of the relay's 250.
+  return markFailed(context, recipient, { status: "bounced", code: entry.status, reason, dead, wentOut: true });
 }
 
 function isAbout(entry: Bounce, email: string): boolean {

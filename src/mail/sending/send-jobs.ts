@@ -5,6 +5,7 @@ import { Refusal } from "../../base/errors.js";
 import { MINUTE } from "../../base/time.js";
 import { type Context, readContext, type Services, type WriteContext } from "../../core/context.js";
 import type { Job, JobKind, Step } from "../../dispatch/job.js";
+import { raiseNotice } from "../../inbox/notices.js";
 import { RELAY_DEADLINE_MS, type RelayResult, submit } from "../../net/relay.js";
 import { sql } from "../../store/sql.js";
 import type { Flag } from "../../store/store.js";
@@ -92,7 +93,7 @@ async function record(
 
   const code = /^\d{3}[ -]([45]\.\d{1,3}\.\d{1,3})\b/.exec(reply)?.[1] ?? (refused ? "5.0.0" : null);
   // An address on this server that nobody has claimed yet may be claimed tomorrow.
-  const dead = isRelayed && refused === "recipient" && isAboutTheAddress(code);
+  const dead = isRelayed && refused === "recipient" && isAboutTheAddress(code, reply);
   const failure: Failure = {
     status: refused ? "bounced" : "failed",
     code,
@@ -100,6 +101,15 @@ async function record(
     dead,
   };
   await markFailed(context, recipient, failure);
+  if (!refused) {
+    const body =
+      "`wakelane mail list --status failed` shows which, and `wakelane mail log ID` why. Each sender has been told, and can send again.";
+    await raiseNotice(context, job.account_id, {
+      cause: "sends-failing",
+      summary: "Mail could not be sent, and its retries have run out",
+      body,
+    });
+  }
   return null;
 }
 
