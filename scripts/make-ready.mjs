@@ -11,5 +11,7 @@ if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json"
   run("npm ci --include=dev");
 }
 
-const sources = readdirSync("src", { recursive: true }).map((name) => join("src", name));
+const sources = ["src", "console"].flatMap((folder) =>
+  readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
+);
 if (sources.some((source) => changedAt(source) > changedAt("dist/cli/main.js"))) run("npm run build");

@@ -16,10 +16,13 @@ export interface Caller {
   isOwner: boolean;
 }
 
+export type KeyKind = "key" | "sign_in";
+
 interface KeyHolder {
   key_id: string;
   paused: Flag;
   revoked_at: number | null;
+  expires_at: number | null;
   account_id: number;
   slug: string;
   plan: string;
@@ -32,8 +35,8 @@ export function unauthorized(message: string): Refusal {
 }
 
 /** Keys are long and random, so a plain hash protects them, and looking it up leaks nothing by its timing. */
-export function authenticate(context: Context, key: string): Promise<Caller> {
-  return callerWhere(context, sql`keys.hash = ${sha256Hex(key)}`);
+export function authenticate(context: Context, secret: string, kind: KeyKind = "key"): Promise<Caller> {
+  return callerWhere(context, sql`keys.hash = ${sha256Hex(secret)} AND keys.kind = ${kind}`);
 }
 
 /** For work that has waited since its caller was authenticated. */
@@ -41,15 +44,17 @@ export function confirm(context: Context, { keyId }: { keyId: string }): Promise
   return callerWhere(context, sql`keys.id = ${keyId}`);
 }
 
-async function callerWhere({ db }: Context, condition: Sql): Promise<Caller> {
+async function callerWhere({ db, now }: Context, condition: Sql): Promise<Caller> {
   const holder = await db.find<KeyHolder>(sql`
-    SELECT keys.id AS key_id, keys.paused, keys.revoked_at, keys.account_id, accounts.slug, accounts.plan,
+    SELECT keys.id AS key_id, keys.paused, keys.revoked_at, keys.expires_at, keys.account_id, accounts.slug, accounts.plan,
            keys.lane_id, lanes.name AS lane
     FROM keys JOIN accounts ON accounts.id = keys.account_id JOIN lanes ON lanes.id = keys.lane_id
     WHERE ${condition}`);
   if (!holder)
     throw unauthorized("This key is not known here. Check that it was copied whole, and is for this server.");
   if (holder.revoked_at !== null) throw unauthorized("This key was revoked. Ask the owner for a new one.");
+  if (holder.expires_at !== null && holder.expires_at <= now)
+    throw unauthorized("This sign-in has ended. Sign in again.");
   if (holder.paused) throw new Refusal(403, "key_paused", "This key is paused. The owner can resume it.");
   return {
     keyId: holder.key_id,

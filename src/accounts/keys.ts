@@ -25,7 +25,7 @@ interface KeyRow {
 
 const KEYS = sql`
   SELECT keys.seq, keys.id, keys.lane_id, lanes.name AS lane, keys.label, keys.paused, keys.created_at, keys.revoked_at
-  FROM keys JOIN lanes ON lanes.id = keys.lane_id`;
+  FROM keys JOIN lanes ON lanes.id = keys.lane_id AND keys.kind <> 'sign_in'`;
 
 export async function issueKey(
   { db, now }: WriteContext,
@@ -85,7 +85,7 @@ export async function updateKey(
   await context.db.lock("keys", caller.account.id);
   const key = await findKey(context, caller, id);
   if (key.revoked_at !== null) throw conflict("key_revoked", "This key was revoked, which is final. Make a new key.");
-  if (paused) await keepOneOwnerKey(context, key);
+  if (paused) await retireOwnerKey(context, caller, key);
   const changed = await context.db.run(
     sql`UPDATE keys SET paused = ${paused}, sends = 0 WHERE id = ${id} AND paused <> ${paused}`,
   );
@@ -105,7 +105,7 @@ export async function revokeKey(
   const key = await findKey(context, caller, id);
   const ended = { subscriptions: [] };
   if (key.revoked_at === null) {
-    await keepOneOwnerKey(context, key);
+    await retireOwnerKey(context, caller, key);
     await context.db.run(sql`UPDATE keys SET revoked_at = ${context.now} WHERE id = ${id}`);
     const lane = { id: key.lane_id, account_id: caller.account.id, name: key.lane };
     context.db.signal(laneTopic(lane.id));
@@ -121,16 +121,21 @@ async function findKey({ db }: Context, caller: Caller, id: string): Promise<Key
   return key;
 }
 
-async function keepOneOwnerKey({ db }: Context, leaving: KeyRow): Promise<void> {
+/** Browsers that signed in with it are signed out. The last one stays, unless the owner is in by another way. */
+async function retireOwnerKey({ db, now }: WriteContext, caller: Caller, leaving: KeyRow): Promise<void> {
   if (leaving.lane !== OWNER_LANE) return;
   const another = await db.find(sql`
-    SELECT 1 FROM keys WHERE lane_id = ${leaving.lane_id} AND id <> ${leaving.id} AND paused = 0 AND revoked_at IS NULL LIMIT 1`);
+    SELECT 1 FROM keys WHERE lane_id = ${leaving.lane_id} AND id <> ${leaving.id} AND paused = 0 AND revoked_at IS NULL
+    AND (kind = 'key' OR (id = ${caller.keyId} AND coalesce(parent_id, '') <> ${leaving.id})) LIMIT 1`);
   if (!another) {
     throw conflict(
       "last_owner_key",
       "This is the last working owner key. First make another with `wakelane account new-owner-key`.",
     );
   }
+  await db.run(
+    sql`UPDATE keys SET expires_at = ${now} WHERE lane_id = ${leaving.lane_id} AND parent_id = ${leaving.id}`,
+  );
 }
 
 function viewKey({ id, lane, label, paused, created_at, revoked_at }: KeyRow): Key {

@@ -96,8 +96,8 @@ export async function updateAddress(
   await context.db.run(sql`
     UPDATE addresses SET inbound = coalesce(${input.inbound ?? null}, inbound), outbound = coalesce(${input.outbound ?? null}, outbound)
     WHERE id = ${id}`);
-  if (input.allow) await replaceList(context, id, "allow", input.allow);
-  if (input.block) await replaceList(context, id, "block", input.block);
+  for (const list of ["allow", "block", "approved"] as const)
+    if (input[list]) await replaceList(context, id, list, input[list]);
   return viewAddress(context, await addressById(context, id));
 }
 
@@ -128,6 +128,7 @@ async function viewAddress(context: Context, address: AddressRow): Promise<Addre
     outbound,
     allow,
     block,
+    approved: await entriesOf(context, id, "approved"),
     created_at: isoTime(address.created_at),
   };
 }

@@ -69,7 +69,7 @@ export async function moveToList(
 export async function replaceList(
   context: WriteContext,
   addressId: string,
-  list: "allow" | "block",
+  list: ListName,
   given: string[],
 ): Promise<void> {
   await context.db.run(sql`DELETE FROM address_lists WHERE address_id = ${addressId} AND list = ${list}`);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import * as field from "./fields.js";
 import { operation } from "./operation.js";
+import { password } from "./sign-in.js";
 
 const account = z
   .object({ slug: z.string(), plan: z.string(), overage: z.boolean(), sending_paused: z.boolean() })
@@ -48,6 +49,14 @@ export const accountOperations = {
     access: "owner",
     input: z.strictObject({ overage: z.boolean().optional(), sending_paused: z.boolean().optional() }),
     output: account,
+  }),
+
+  setPassword: operation({
+    route: "PUT /account/password",
+    summary: "Set the password for the console, or with null remove it. Other browsers are signed out.",
+    access: "owner",
+    input: z.strictObject({ password: password.min(10, "must be at least 10 characters").nullable() }),
+    output: z.object({ has_password: z.boolean() }),
   }),
 
   createLane: operation({

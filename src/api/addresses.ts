@@ -16,6 +16,7 @@ const address = z
     outbound: z.enum(OUTBOUND),
     allow: z.array(z.string()),
     block: z.array(z.string()),
+    approved: z.array(z.string()).describe("Recipients that the owner approved with allow_recipient."),
     created_at: field.timestamp,
   })
   .meta({ id: "Address" });
@@ -73,6 +74,7 @@ export const addressOperations = {
       outbound: field.choice(...OUTBOUND).optional(),
       allow: list,
       block: list,
+      approved: list,
     }),
     output: address,
   }),

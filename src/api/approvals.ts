@@ -9,6 +9,7 @@ const STATUSES = ["pending", "approved", "rejected", "failed"] as const;
 const approvalSummary = z
   .object({
     id: z.string(),
+    url: z.string().describe("Where the owner decides it."),
     kind: z.enum(["send", "question"]),
     status: z.enum(STATUSES),
     lane: z.string(),

@@ -125,6 +125,14 @@ export const deliveryOperations = {
     output: download,
   }),
 
+  downloadHtml: operation({
+    route: "GET /deliveries/{id}/html",
+    summary: "A mail's HTML, served so that a browser runs none of it and loads nothing for it.",
+    access: "owner",
+    input: byId,
+    output: download,
+  }),
+
   closeDelivery: operation({
     route: "POST /deliveries/{id}/close",
     summary: "Mark delivered mail as handled.",

@@ -24,7 +24,12 @@ export const ownAddress = field
   .describe("One of your addresses: in full, its part before the @, or its id.");
 
 /** A file. Over HTTP it is the response's body. */
-export const download = z.object({ filename: z.string(), content_type: z.string(), bytes: z.custom<Uint8Array>() });
+export const download = z.object({
+  filename: z.string(),
+  content_type: z.string(),
+  bytes: z.custom<Uint8Array>(),
+  inline: z.boolean().optional(),
+});
 
 export type Download = z.output<typeof download>;
 

@@ -5,6 +5,7 @@ import { approvalOperations } from "./approvals.js";
 import { deliveryOperations } from "./deliveries.js";
 import { handoffOperations } from "./handoffs.js";
 import { messageOperations } from "./messages.js";
+import { overviewOperations } from "./overview.js";
 import { subscriptionOperations } from "./subscriptions.js";
 import { wakeOperations } from "./wake.js";
 
@@ -17,6 +18,7 @@ export const operationGroups = {
   Sending: messageOperations,
   Approvals: approvalOperations,
   Events: subscriptionOperations,
+  Overview: overviewOperations,
 };
 
 type Intersection<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void

@@ -1,3 +1,4 @@
+import { LINK_LASTS } from "../accounts/sign-in.js";
 import type { CancelTimer } from "../base/clock.js";
 import { DAY, MINUTE } from "../base/time.js";
 import { type Services, transact } from "../core/context.js";
@@ -11,6 +12,7 @@ const ROWS_AT_A_TIME = 500;
 
 /** The server's own records, and how long each is kept. What users wrote is never pruned. */
 const KEPT_FOR = {
+  sign_in_links: LINK_LASTS,
   idempotency_keys: IDEMPOTENCY_KEPT_FOR,
   events: EVENT_KEPT_FOR,
   attempts: 90 * DAY,

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { allAccounts, createAccount, FIRST_ACCOUNT, issueOwnerKey, setPlan } from "../accounts/accounts.js";
+import { makeSignInLink } from "../accounts/sign-in.js";
 import { setDomain } from "../addresses/addresses.js";
 import { messageOf, SetupError } from "../base/errors.js";
 import { isoTime } from "../base/time.js";
@@ -52,6 +53,10 @@ export class Operator {
 
   newOwnerKey(slug: string): Promise<{ slug: string; key_id: string; owner_key: string }> {
     return transact(this.services, async (context) => ({ slug, ...(await issueOwnerKey(context, slug)) }));
+  }
+
+  signInLink(slug: string): Promise<{ url: string; expires_at: string }> {
+    return transact(this.services, (context) => makeSignInLink(context, slug));
   }
 
   async setDomain(slug: string, domain: string): Promise<{ slug: string; domain: string | null }> {

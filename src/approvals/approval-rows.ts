@@ -3,6 +3,7 @@ import { fullAddress, inReach, type MailAccount } from "../addresses/address-row
 import type { ApprovalSummary } from "../api/approvals.js";
 import { notFound } from "../base/errors.js";
 import { DAY, isoTime, isoTimeOrNull } from "../base/time.js";
+import { publicUrl } from "../config/settings.js";
 import type { Context } from "../core/context.js";
 import { sql } from "../store/sql.js";
 
@@ -54,6 +55,7 @@ export function viewApproval(context: Context, approval: ApprovalRow): ApprovalS
   const { id, status, lane, address_id, delivery_id, summary, comment, reason, created_at } = approval;
   return {
     id,
+    url: `${publicUrl(context.services.settings)}/approvals/${id}`,
     kind: delivery_id ? "send" : "question",
     status,
     lane,

@@ -4,6 +4,7 @@ import type { Approval } from "../api/approvals.js";
 import type { Input, Output } from "../api/operations.js";
 import { conflict } from "../base/errors.js";
 import { newId } from "../base/ids.js";
+import { publicUrl } from "../config/settings.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { ApprovalRequest, LaneRef } from "../core/events.js";
 import { enqueue } from "../dispatch/outbox.js";
@@ -42,7 +43,9 @@ export async function openApproval(
   await raiseNotice(context, lane.account_id, {
     cause: APPROVALS_WAIT,
     summary: "An agent waits for your approval",
-    body: "`wakelane approvals` lists all that wait. Each is rejected after 7 days. This note stands for all of them, and closes when none is left.",
+    body:
+      `${publicUrl(context.services.settings)}/approvals lists all that wait, as does \`wakelane approvals\`. ` +
+      "Each is rejected after 7 days. This note stands for all of them, and closes when none is left.",
   });
 }
 

@@ -3,7 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { messageOf, SetupError } from "../base/errors.js";
 import { decodeUtf8 } from "../base/text.js";
-import { type Client, type ClientOptions, createClient, DEFAULT_URL } from "../client/index.js";
+import { type Client, createClient, DEFAULT_URL } from "../client/index.js";
 import { say, sayJson } from "./output.js";
 
 export type Parent = Pick<Command, "command">;
@@ -34,7 +34,7 @@ export function print<T>(json: true | undefined, value: T, forPeople: (value: T)
   else say(forPeople(value));
 }
 
-export function connection(): ClientOptions & { url: string } {
+export function connection(): { url: string; key: string } {
   const url = process.env.WAKELANE_URL?.trim() || DEFAULT_URL;
   const key = process.env.WAKELANE_KEY?.trim();
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url))

@@ -15,15 +15,23 @@ export async function serve({ json, port }: { json?: true; port?: string }): Pro
     // Only now that the start cannot fail any more, so that the way in is sure to be shown.
     const operator = new Operator(server.services);
     const first = await operator.createFirstAccount();
+    const link = first && (await operator.signInLink(first)).url;
     const store = settings.databaseUrl ? "PostgreSQL" : settings.dataFolder;
     if (json)
       sayJson(
-        { url: server.url, smtp_port: server.smtpPort ?? null, version: VERSION, store, first_account: first ?? null },
+        {
+          url: server.url,
+          smtp_port: server.smtpPort ?? null,
+          version: VERSION,
+          store,
+          first_account: first ?? null,
+          sign_in_url: link ?? null,
+        },
         0,
       );
     else
       say(
-        `Wakelane ${VERSION} is ready at ${server.url} (store: ${store}; SMTP: ${server.smtpPort ? `port ${server.smtpPort}` : "off"}).\n${await nextSteps(operator, server.url, first)}`,
+        `Wakelane ${VERSION} is ready at ${server.url} (store: ${store}; SMTP: ${server.smtpPort ? `port ${server.smtpPort}` : "off"}).\n${nextSteps(server.url, first, link)}`,
       );
     await stopped;
   } finally {
@@ -31,20 +39,16 @@ export async function serve({ json, port }: { json?: true; port?: string }): Pro
   }
 }
 
-async function nextSteps(operator: Operator, url: string, first: string | undefined): Promise<string> {
+function nextSteps(url: string, first: string | undefined, link: string | undefined): string {
   const wakelane = process.env.npm_command ? "npx wakelane" : "wakelane";
-  if (!first) return `\`${wakelane} --help\` lists the commands, and \`${wakelane} demo\` shows a wake.`;
-  // Output that is not a terminal ends up in a log, where no key belongs.
-  const key = process.stdout.isTTY
-    ? `${(await operator.newOwnerKey(first)).owner_key}   # shown only now`
-    : `…   # from: ${wakelane} account new-owner-key ${first}`;
+  if (!first)
+    return `The console is at ${url}. \`${wakelane} account sign-in SLUG\` prints a link to it, and \`${wakelane} --help\` the commands.`;
   return `
-Made the account "${first}". To use it, in another terminal:
+Made the account "${first}". This link signs you in to its console, once, in the next 30 minutes:
 
-  export WAKELANE_URL=${url}
-  export WAKELANE_KEY=${key}
-  ${wakelane} lane create assistant
-  ${wakelane} send assistant "Draft the weekly summary"
+  ${link}
 
-To watch a whole handoff with its wake first: ${wakelane} demo`;
+For another link:        ${wakelane} account sign-in ${first}
+For the command line:    ${wakelane} account new-owner-key ${first}
+To watch a wake first:   ${wakelane} demo`;
 }

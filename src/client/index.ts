@@ -4,6 +4,7 @@ export type { Approval, ApprovalSummary } from "../api/approvals.js";
 export type { Delivery, DeliverySummary, SealedDelivery } from "../api/deliveries.js";
 export type { Note, NoteSummary, Pin } from "../api/handoffs.js";
 export type { Arguments, OperationName, Output } from "../api/operations.js";
+export type { LaneState } from "../api/overview.js";
 export type { EventAttempt, StreamEvent, Subscription } from "../api/subscriptions.js";
 export type { WakeAttempt, WakeBody, WakeHandoff, WakeTarget } from "../api/wake.js";
 export { type Client, createClient, paginate } from "./client.js";

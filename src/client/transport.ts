@@ -1,11 +1,13 @@
 import { type Operation, routeOf } from "../api/operation.js";
+import { CONSOLE_HEADER } from "../api/sign-in.js";
 
 export const DEFAULT_URL = "http://127.0.0.1:8470";
 
 export interface ClientOptions {
   /** The server. `http://127.0.0.1:8470` unless given. */
   url?: string | undefined;
-  key: string;
+  /** Null is for a page on the server's own origin, which has the sign-in cookie. */
+  key: string | null;
   fetch?: typeof fetch;
 }
 
@@ -48,7 +50,9 @@ export async function request(
   const response = await (client.fetch ?? fetch)(url, {
     method,
     headers: {
-      authorization: `Bearer ${headerValue("key", client.key)}`,
+      ...(client.key === null
+        ? { [CONSOLE_HEADER]: "1" }
+        : { authorization: `Bearer ${headerValue("key", client.key)}` }),
       ...(hasBody && { "content-type": "application/json" }),
       ...(options.idempotencyKey && { "idempotency-key": headerValue("idempotencyKey", options.idempotencyKey) }),
     },

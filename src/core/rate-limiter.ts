@@ -39,9 +39,9 @@ export class RateLimiter {
     );
   }
 
-  count(rate: Rate, who: string | number): void {
+  count(rate: Rate, who: string | number, change: 1 | -1 = 1): void {
     const { used } = this.#window(rate);
-    used.set(who, (used.get(who) ?? 0) + 1);
+    used.set(who, (used.get(who) ?? 0) + change);
   }
 
   spend(rate: Rate, who: string | number): void {

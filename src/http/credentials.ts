@@ -1,16 +1,42 @@
+import { parse } from "cookie";
 import type { FastifyRequest } from "fastify";
 import { authenticate, type Caller, unauthorized } from "../accounts/caller.js";
+import { CONSOLE_HEADER } from "../api/sign-in.js";
+import { Refusal } from "../base/errors.js";
 import { sha256Hex } from "../base/ids.js";
+import { publicUrl } from "../config/settings.js";
 import { readContext, type Services } from "../core/context.js";
 
 export function bearerOf(request: FastifyRequest): string | undefined {
   return /^bearer\s+(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
 }
 
+/** Over https, the prefix keeps a sibling domain from planting a cookie of its own. */
+export function cookieName({ settings }: Services): string {
+  return publicUrl(settings).startsWith("https:") ? "__Host-wakelane" : "wakelane";
+}
+
+export function cookieOf(services: Services, request: FastifyRequest): string | undefined {
+  return parse(request.headers.cookie ?? "")[cookieName(services)];
+}
+
 export async function callerOf(services: Services, request: FastifyRequest): Promise<Caller> {
   const key = bearerOf(request);
-  if (!key) throw unauthorized("Send a key in the header `Authorization: Bearer KEY`.");
-  return authenticate(readContext(services), key);
+  if (key) return authenticate(readContext(services), key);
+  const secret = cookieOf(services, request);
+  if (!secret) throw unauthorized("Send a key in the header `Authorization: Bearer KEY`.");
+  if (request.method !== "GET" && request.method !== "HEAD") requireConsole(request);
+  return authenticate(readContext(services), secret, "sign_in");
+}
+
+/** SameSite alone would trust every other port and subdomain of our site. We allow no CORS, so none can add this header. */
+export function requireConsole({ headers }: FastifyRequest): void {
+  if (headers[CONSOLE_HEADER] && (headers["sec-fetch-site"] ?? "same-origin") === "same-origin") return;
+  throw new Refusal(
+    403,
+    "cross_site_request",
+    `With the sign-in cookie, a change needs the header ${CONSOLE_HEADER}, from the console's own origin. Programs use a key.`,
+  );
 }
 
 export function requireOperator({ settings }: Services, request: FastifyRequest): void {

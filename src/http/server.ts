@@ -5,9 +5,11 @@ import type { Services } from "../core/context.js";
 import type { MailGate } from "../operations/mail-gate.js";
 import { sql } from "../store/sql.js";
 import { addApiRoutes } from "./api-routes.js";
+import { addConsoleRoutes } from "./console-routes.js";
 import { errorHandler, noSuchRoute, sendRefusal } from "./errors.js";
 import { addInboundRoute } from "./inbound-route.js";
 import { openApiDocument } from "./openapi.js";
+import { addSignInRoutes } from "./sign-in-routes.js";
 
 /** Room for the largest note body with every character escaped. */
 const LARGEST_REQUEST_BYTES = 2 * 2 ** 20;
@@ -37,6 +39,8 @@ export function createHttpServer(services: Services, mailGate: MailGate): Fastif
     return document;
   });
   addApiRoutes(app, services);
+  addSignInRoutes(app, services);
+  addConsoleRoutes(app, services);
   addInboundRoute(app, services, mailGate);
   return app;
 }

@@ -85,6 +85,14 @@ export async function downloadAttachment(
   return { filename: attachment.filename, content_type: attachment.content_type, bytes: attachment.content };
 }
 
+export async function downloadHtml(context: Context, caller: Caller, { id }: Input<"downloadHtml">): Promise<Download> {
+  const html = await htmlOf(context, await findDelivery(context, caller, id));
+  if (html === null) throw notFound("HTML in this mail", "Read its text instead.");
+  // The content security policy does the rest, but does not stop these from opening a connection ahead of time.
+  const inert = html.replace(/<(link|iframe|meta)\b/gi, "<x-$1");
+  return { filename: `${id}.html`, content_type: "text/html", bytes: Buffer.from(inert), inline: true };
+}
+
 export function attachmentsOf(
   context: Context,
   delivery: DeliveryRow,

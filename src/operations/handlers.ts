@@ -1,6 +1,7 @@
 import { getAccount, updateAccount, whoami } from "../accounts/accounts.js";
 import { createKey, createLane, listKeys, revokeKey, updateKey } from "../accounts/keys.js";
 import { listLanes } from "../accounts/lanes.js";
+import { setPassword } from "../accounts/sign-in.js";
 import { claimAddress, getAddress, listAddresses, updateAddress } from "../addresses/addresses.js";
 import { listApprovals, requestApproval } from "../approvals/requests.js";
 import { closeHandoff } from "../handoffs/close.js";
@@ -11,7 +12,7 @@ import { createPin, deletePin, listPins } from "../handoffs/pins.js";
 import { sendHandoff, storeNote } from "../handoffs/send.js";
 import { closeDelivery, rejectDelivery, releaseDelivery } from "../mail/decide.js";
 import { deleteDeliveries, deleteDelivery } from "../mail/delete-deliveries.js";
-import { downloadAttachment, downloadRaw, getDelivery, listDeliveries } from "../mail/read-deliveries.js";
+import { downloadAttachment, downloadHtml, downloadRaw, getDelivery, listDeliveries } from "../mail/read-deliveries.js";
 import { listSendAttempts } from "../mail/sending/send-log.js";
 import { sendMessage } from "../mail/sending/send-message.js";
 import { clearSuppression, listSuppressions } from "../mail/sending/suppressions.js";
@@ -32,12 +33,14 @@ import { deleteWakeTarget, getWakeTarget, rotateWakeSecret, setWakeTarget } from
 import { testWakeTarget } from "../wake/test-call.js";
 import { approve, getApproval, reject } from "./approving.js";
 import type { Handlers } from "./handler.js";
+import { getOverview, listLaneStates } from "./overview.js";
 
 /** The compiler holds this table to `api/operations.ts`: every operation, each with its own input and output. */
 export const handlers: Handlers = {
   whoami: { run: whoami },
   getAccount: { run: getAccount },
   updateAccount: { write: updateAccount },
+  setPassword: { run: setPassword },
   createLane: { write: createLane },
   listLanes: { run: listLanes },
   createKey: { write: createKey },
@@ -76,6 +79,7 @@ export const handlers: Handlers = {
   getDelivery: { run: getDelivery },
   downloadRaw: { run: downloadRaw },
   downloadAttachment: { run: downloadAttachment },
+  downloadHtml: { run: downloadHtml },
   closeDelivery: { write: closeDelivery },
   releaseDelivery: { write: releaseDelivery },
   rejectDelivery: { write: rejectDelivery },
@@ -101,4 +105,7 @@ export const handlers: Handlers = {
   rotateSubscriptionSecret: { write: rotateSubscriptionSecret },
   listSubscriptionAttempts: { run: listSubscriptionAttempts },
   readStream: { run: readStream },
+
+  getOverview: { run: getOverview },
+  listLaneStates: { run: listLaneStates },
 };

@@ -78,6 +78,9 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   whoami: [OPEN, none],
   getAccount: [ANY_OWNER, none],
   updateAccount: [ANY_OWNER, none],
+  setPassword: [ANY_OWNER, () => ({ password: null })],
+  getOverview: [ANY_OWNER, none],
+  listLaneStates: [ANY_OWNER, none],
   createLane: [ANY_OWNER, () => ({ name: "new" })],
   listLanes: [OPEN, none],
   createKey: [ITS_OWNER, lane],
@@ -115,6 +118,8 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   getDelivery: [OF_THE_LANE, mail],
   downloadRaw: [OF_THE_LANE, mail],
   downloadAttachment: [OF_THE_LANE, (things) => ({ ...mail(things), n: 0 })],
+  // The mail has none.
+  downloadHtml: [{ ...ITS_OWNER, owner: "not_found" }, mail],
   closeDelivery: [OF_THE_LANE, mail],
   releaseDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[1] })],
   rejectDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[2] })],

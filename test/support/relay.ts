@@ -91,10 +91,10 @@ export function report(
 /** A mail world whose server has a relay. */
 export async function startSendingWorld(
   policy: Parameters<typeof startMailWorld>[0] = {},
-  { plan = "standard", env = {} } = {},
+  { env, ...options }: Parameters<typeof startMailWorld>[1] = {},
 ) {
   const relay = await startRelay();
-  const mail = await startMailWorld(policy, { plan, env: { WAKELANE_SMTP_RELAY: relay.url, ...env } });
+  const mail = await startMailWorld(policy, { ...options, env: { WAKELANE_SMTP_RELAY: relay.url, ...env } });
   const { agent, world, read } = mail;
 
   /** Sends as the agent, waits until that has run its course, and resolves to the delivery. */

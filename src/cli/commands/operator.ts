@@ -58,6 +58,16 @@ export function addOperatorCommands(program: Parent): void {
       );
     });
 
+  printing(account, "sign-in", "print a link that signs a browser in to the console")
+    .argument("<slug>", "the account", name)
+    .action(async (slug, { json }) => {
+      print(
+        json,
+        await operate((operator) => operator.signInLink(slug)),
+        ({ url }) => `${url}\n\nIt works once, for the next 30 minutes.`,
+      );
+    });
+
   printing(account, "new-owner-key", "make another owner key; the others keep working")
     .argument("<slug>", "the account", name)
     .action(async (slug, { json }) =>

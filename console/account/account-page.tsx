@@ -1,0 +1,96 @@
+import { PasswordInput, Progress, SimpleGrid, Switch } from "@mantine/core";
+import type { ReactNode } from "react";
+import type { Arguments } from "../../src/api/operations.js";
+import { api } from "../data/api.js";
+import { useAction, useApi, useUrlValue } from "../data/hooks.js";
+import { Form } from "../parts/actions.js";
+import { LaneSelect, useLaneNames } from "../parts/lane-select.js";
+import { Facts, Page, Section } from "../parts/layout.js";
+import { Loaded } from "../parts/loading.js";
+import { Callout, Problem } from "../parts/status.js";
+import { DeliveryLog } from "./delivery-log.js";
+import { WakeTargetForm } from "./wake-target-form.js";
+
+export function AccountPage(): ReactNode {
+  const [chosen, choose] = useUrlValue("lane");
+  const first = useLaneNames()?.names[0];
+  const lane = chosen ?? first;
+  return (
+    <Page title="Account">
+      <Section title="Wake" hint="When a handoff lands on a lane, Wakelane makes one call to its target.">
+        {lane && <WakeTargetForm lane={lane} laneField={<LaneSelect label="Lane" value={lane} onChange={choose} />} />}
+      </Section>
+      <Section title="Delivery log" hint="Every attempt on every lane, newest first. It updates by itself.">
+        <DeliveryLog />
+      </Section>
+      <SimpleGrid cols={{ base: 1, sm: 2 }} spacing="lg">
+        <PlanAndUsage />
+        <Section title="Password" hint="For signing in without a link. Setting one signs other browsers out.">
+          <Form
+            submit="Set password"
+            clears
+            does={(field) => api.setPassword({ password: field("password") })}
+            done={() => <Callout tone="good">The password is set.</Callout>}
+          >
+            <PasswordInput
+              name="password"
+              label="New password"
+              description="At least 10 characters."
+              autoComplete="new-password"
+              required
+              withAsterisk={false}
+            />
+          </Form>
+        </Section>
+      </SimpleGrid>
+    </Page>
+  );
+}
+
+function PlanAndUsage(): ReactNode {
+  const usage = useApi("getUsage", {});
+  const account = useApi("getAccount", {});
+  const change = useAction((input: Arguments<"updateAccount">) =>
+    api.updateAccount(input).then(() => account.refetch()),
+  );
+  // The switch moves at once, and moves back if the change is refused.
+  const shown = { ...account.data, ...(change.isPending && change.variables) };
+  return (
+    <Section title="Plan and usage">
+      <Loaded query={usage}>
+        {({ plan, month, wakes, allowance, overage_wakes, overage_usd }) => (
+          <>
+            <Facts
+              of={{
+                Plan: plan,
+                [`Wakes in ${month}`]: `${wakes.toLocaleString()} of ${allowance?.toLocaleString() ?? "no limit"}`,
+                Overage: overage_wakes > 0 && `${overage_wakes.toLocaleString()} wakes, $${overage_usd.toFixed(2)}`,
+              }}
+            />
+            {Boolean(allowance) && (
+              <Progress aria-label="Allowance used" value={Math.min(100, (100 * wakes) / (allowance ?? 1))} />
+            )}
+            <Switch
+              label="Overage"
+              description={
+                allowance === null
+                  ? "This plan has no limit, so it needs none."
+                  : "Keep waking past the allowance, metered at $1 per 1,000."
+              }
+              disabled={allowance === null}
+              checked={shown.overage ?? false}
+              onChange={(event) => change.mutate({ overage: event.currentTarget.checked })}
+            />
+            <Switch
+              label="Pause sending"
+              description="Agents cannot send mail, and queued mail waits. Mail still arrives."
+              checked={shown.sending_paused ?? false}
+              onChange={(event) => change.mutate({ sending_paused: event.currentTarget.checked })}
+            />
+            <Problem error={change.error} />
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,51 @@
+import type { ReactNode } from "react";
+import type { AttemptView } from "../../src/api/fields.js";
+import type { WakeAttempt } from "../../src/api/wake.js";
+import { api } from "../data/api.js";
+import { Act } from "../parts/actions.js";
+import { To } from "../parts/layout.js";
+import { Paged, Rows } from "../parts/loading.js";
+import { Status, Time } from "../parts/status.js";
+
+export const ATTEMPT_COLUMNS: Record<string, (attempt: AttemptView) => ReactNode> = {
+  attempt: ({ attempt }) => attempt,
+  outcome: ({ outcome }) => <Status>{outcome}</Status>,
+  status: ({ http_status }) => http_status,
+  took: ({ duration_ms }) => duration_ms !== null && `${duration_ms} ms`,
+  cause: ({ error }) => error,
+  "next try": ({ next_attempt_at }) => <Time at={next_attempt_at} />,
+};
+
+export function DeliveryLog({ lane }: { lane?: string }): ReactNode {
+  return (
+    <Paged
+      list="listWakes"
+      name="log"
+      input={{ lane, limit: 15 }}
+      refreshMs={1500}
+      empty="No wakes yet. Save a target, then send its lane a handoff."
+    >
+      {(attempts) => {
+        const isLatest = (attempt: WakeAttempt): boolean =>
+          attempts.find(({ batch_id }) => batch_id === attempt.batch_id) === attempt;
+        return (
+          <Rows<WakeAttempt>
+            label="Delivery log"
+            rows={attempts}
+            keyOf={({ batch_id, attempt }) => `${batch_id} ${attempt}`}
+            columns={{
+              when: ({ at }) => <Time at={at} />,
+              ...(!lane && { lane: (attempt: WakeAttempt) => <To href={`/lanes/${attempt.lane}`}>{attempt.lane}</To> }),
+              carries: ({ test, handoff_ids }) => (test ? "a test" : handoff_ids.length),
+              ...ATTEMPT_COLUMNS,
+              action: (attempt) =>
+                attempt.outcome === "failed" &&
+                !attempt.test &&
+                isLatest(attempt) && <Act does={() => api.retryWake({ batch_id: attempt.batch_id })}>Retry</Act>,
+            }}
+          />
+        );
+      }}
+    </Paged>
+  );
+}

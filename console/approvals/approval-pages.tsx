@@ -1,0 +1,82 @@
+import { NativeSelect } from "@mantine/core";
+import type { ReactNode } from "react";
+import type { ApprovalSummary } from "../../src/api/approvals.js";
+import { useApi, useUrlValue } from "../data/hooks.js";
+import { Facts, Page, Section, To } from "../parts/layout.js";
+import { Loaded, Paged, Rows } from "../parts/loading.js";
+import { Status, Time } from "../parts/status.js";
+import { Request } from "./pending-approval.js";
+
+export function ApprovalsPage(): ReactNode {
+  const [status, setStatus] = useUrlValue("status");
+  const filter = (
+    <NativeSelect
+      aria-label="Status"
+      data={[{ value: "", label: "All" }, "pending", "approved", "rejected", "failed"]}
+      value={status ?? ""}
+      onChange={(event) => setStatus(event.currentTarget.value)}
+    />
+  );
+  return (
+    <Page title="Approvals">
+      <Section title="Newest first" hint="Mail that a policy does not cover, and agents' questions." aside={filter}>
+        <Paged
+          list="listApprovals"
+          input={{ status: status as ApprovalSummary["status"] }}
+          empty={status ? `None is ${status}.` : "No agent has asked for anything yet."}
+        >
+          {(approvals) => (
+            <Rows
+              label="Approvals"
+              rows={approvals}
+              keyOf={({ id }) => id}
+              columns={{
+                request: ({ id, summary }) => <To href={`/approvals/${id}`}>{summary}</To>,
+                lane: ({ lane }) => lane,
+                status: (approval) => <Status>{approval.status}</Status>,
+                asked: ({ created_at }) => <Time at={created_at} />,
+              }}
+            />
+          )}
+        </Paged>
+      </Section>
+    </Page>
+  );
+}
+
+export function ApprovalPage({ id }: { id: string }): ReactNode {
+  const found = useApi("getApproval", { id });
+  return (
+    <Page title="Approval">
+      <Loaded query={found}>
+        {(approval) => {
+          const { kind, lane, summary, status, comment, reason, expires_at, decided_at } = approval;
+          return (
+            <Section
+              title={kind === "send" ? `${lane} asks to send this mail` : summary}
+              hint={
+                decided_at ? (
+                  <>
+                    Decided <Time at={decided_at} />
+                  </>
+                ) : (
+                  <>
+                    From {lane} · expires <Time at={expires_at} />
+                  </>
+                )
+              }
+              aside={<Status>{status}</Status>}
+            >
+              <Request approval={approval} />
+              {(comment || reason) && (
+                <Facts
+                  of={{ "Your comment": comment, Reason: reason?.replace("key_revoked", "its key was revoked") }}
+                />
+              )}
+            </Section>
+          );
+        }}
+      </Loaded>
+    </Page>
+  );
+}

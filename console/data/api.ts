@@ -1,0 +1,47 @@
+import { QueryCache, QueryClient } from "@tanstack/react-query";
+import type { z } from "zod";
+import { signInOperations } from "../../src/api/sign-in.js";
+import { createClient } from "../../src/client/client.js";
+import { request, WakelaneError } from "../../src/client/transport.js";
+
+export const BASE_PATH: string = new URL(document.baseURI).pathname.replace(/\/$/, "");
+
+const connection = { url: document.baseURI, key: null };
+
+export const api = createClient(connection);
+
+export function isSignedOut(error: unknown): boolean {
+  return error instanceof WakelaneError && error.status === 401;
+}
+
+export const queryClient: QueryClient = new QueryClient({
+  // A refusal is an answer. Only the lack of one is worth another try.
+  defaultOptions: {
+    queries: {
+      networkMode: "always",
+      retry: (failures, error) => failures < 1 && (error as WakelaneError).status === 0,
+    },
+    mutations: { networkMode: "always" },
+  },
+  queryCache: new QueryCache({
+    onError(error, { queryKey }) {
+      if (isSignedOut(error) && queryKey[0] !== "whoami") void queryClient.invalidateQueries({ queryKey: ["whoami"] });
+    },
+  }),
+});
+
+export async function signIn(credentials: z.input<typeof signInOperations.signIn.input>): Promise<void> {
+  await request(connection, signInOperations.signIn, credentials);
+  await queryClient.resetQueries();
+}
+
+export async function signOut(): Promise<void> {
+  await request(connection, signInOperations.signOut, {});
+  // A fresh page, so that nothing of the account stays in memory.
+  location.assign(`${BASE_PATH}/sign-in`);
+}
+
+/** For what the browser fetches by itself: downloads, and a mail's frame. */
+export function deliveryUrl(id: string, part: string): string {
+  return `${BASE_PATH}/v1/deliveries/${encodeURIComponent(id)}/${part}`;
+}

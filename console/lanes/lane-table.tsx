@@ -1,0 +1,58 @@
+import type { ReactNode } from "react";
+import type { LaneState } from "../../src/api/overview.js";
+import { counted } from "../../src/base/text.js";
+import { To } from "../parts/layout.js";
+import { Paged, Rows } from "../parts/loading.js";
+import { Status, Time } from "../parts/status.js";
+
+/** One word for how a lane's wakes are going, and the sentence behind it. */
+export function stateOf({ name, wake_kind, failing_since, quiet_until, last_wake }: LaneState): [string, ReactNode] {
+  if (!wake_kind)
+    return [
+      "pull only",
+      <To key="set" href={`/account?lane=${name}`}>
+        Set a wake target
+      </To>,
+    ];
+  if (failing_since) return ["failing", last_wake?.error];
+  if (last_wake?.outcome === "withheld") return ["withheld", last_wake.error];
+  if (last_wake?.next_attempt_at)
+    return [
+      "retrying",
+      <>
+        {last_wake.error} Next try at <Time at={last_wake.next_attempt_at} />.
+      </>,
+    ];
+  if (quiet_until)
+    return [
+      "quiet",
+      <>
+        New handoffs gather until <Time at={quiet_until} />.
+      </>,
+    ];
+  return ["active", "The next handoff wakes it at once."];
+}
+
+export function LaneTable(): ReactNode {
+  return (
+    <Paged list="listLaneStates" name="lanes" input={{}} empty="No lanes.">
+      {(lanes) => (
+        <Rows
+          label="Lanes"
+          rows={lanes}
+          keyOf={({ name }) => name}
+          columns={{
+            lane: ({ name }) => <To href={`/lanes/${name}`}>{name}</To>,
+            state: (lane) => <Status>{stateOf(lane)[0]}</Status>,
+            detail: (lane) => stateOf(lane)[1],
+            open: ({ open_handoffs, open_mail }) =>
+              [open_handoffs > 0 && counted(open_handoffs, "handoff"), open_mail > 0 && counted(open_mail, "mail")]
+                .filter(Boolean)
+                .join(", "),
+            "last wake": ({ last_wake }) => <Time at={last_wake?.at ?? null} />,
+          }}
+        />
+      )}
+    </Paged>
+  );
+}

@@ -1,0 +1,52 @@
+import { Button, TextInput } from "@mantine/core";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { api } from "../data/api.js";
+import { Form, ShownOnce } from "../parts/actions.js";
+import { Page, Section } from "../parts/layout.js";
+import { LaneTable } from "./lane-table.js";
+import { Pins } from "./pins.js";
+import { SendHandoff } from "./send-handoff.js";
+
+export function LanesPage(): ReactNode {
+  return (
+    <Page
+      title="Lanes"
+      aside={
+        <Button component={Link} href="/notes" variant="default">
+          Search notes and threads
+        </Button>
+      }
+    >
+      <Section title="All lanes" hint="A lane is one agent's inbox.">
+        <LaneTable />
+        <NewLane />
+      </Section>
+      <Section title="Send a handoff">
+        <SendHandoff />
+      </Section>
+      <Pins />
+    </Page>
+  );
+}
+
+export function NewLane(): ReactNode {
+  return (
+    <Form
+      inline
+      clears
+      submit="Create lane"
+      does={(field) => api.createLane({ name: field("name") })}
+      done={({ name, key }) => <ShownOnce what={`This is the key for ${name}'s agent.`} value={key} />}
+    >
+      <TextInput
+        name="name"
+        label="New lane"
+        placeholder="assistant"
+        autoCapitalize="none"
+        required
+        withAsterisk={false}
+      />
+    </Form>
+  );
+}

@@ -1,0 +1,84 @@
+import { Group, Stack, Text } from "@mantine/core";
+import type { ReactNode } from "react";
+import type { Note } from "../../src/api/handoffs.js";
+import { useUrlValue } from "../data/hooks.js";
+import { SearchBox } from "../parts/actions.js";
+import { Muted, Page, Section, To, Written } from "../parts/layout.js";
+import { Paged, Rows } from "../parts/loading.js";
+import { Status, Time } from "../parts/status.js";
+import { SendHandoff } from "./send-handoff.js";
+
+export function NotesPage(): ReactNode {
+  const [q] = useUrlValue("q");
+  return (
+    <Page title="Notes and threads">
+      <Section title={q ? "Results" : "Newest first"}>
+        <SearchBox label="Words to find" />
+        <Paged list="listNotes" input={{ q }} empty={q ? "No note has all of those words." : "No notes yet."}>
+          {(notes) => (
+            <Rows
+              label="Notes"
+              rows={notes}
+              keyOf={({ id }) => id}
+              columns={{
+                summary: ({ summary, thread_id }) => <To href={`/threads/${thread_id}`}>{summary}</To>,
+                from: ({ from }) => from,
+                to: ({ to }) => to,
+                status: ({ status }) => <Status>{status ?? "note"}</Status>,
+                when: ({ created_at }) => <Time at={created_at} />,
+              }}
+            />
+          )}
+        </Paged>
+      </Section>
+    </Page>
+  );
+}
+
+export function ThreadPage({ id }: { id: string }): ReactNode {
+  return (
+    <Page title="Thread">
+      <Section title="Conversation">
+        <Paged list="getThread" input={{ id }} empty="This thread is empty.">
+          {(notes) => (
+            <div className="entries">
+              {notes.map((note) => (
+                <Turn key={note.id} note={note} />
+              ))}
+            </div>
+          )}
+        </Paged>
+      </Section>
+      <Section title="Hand this thread on" hint="A handoff from you starts its count of 20 hops again.">
+        <SendHandoff threadId={id} />
+      </Section>
+    </Page>
+  );
+}
+
+function Turn({ note: { from, to, summary, body, status, is_result, hop, created_at } }: { note: Note }): ReactNode {
+  return (
+    <Stack component="article" gap={4}>
+      <Group justify="space-between" gap="xs">
+        <Muted>
+          <b>{from}</b>{" "}
+          {to ? (
+            <>
+              {is_result ? "answered" : `handed hop ${hop} to`} <b>{to}</b>
+            </>
+          ) : (
+            "noted"
+          )}{" "}
+          · <Time at={created_at} />
+        </Muted>
+        {status && <Status>{status}</Status>}
+      </Group>
+      {!is_result && (
+        <Text fw={600} size="sm" className="written">
+          {summary}
+        </Text>
+      )}
+      <Written>{body}</Written>
+    </Stack>
+  );
+}

@@ -1,0 +1,56 @@
+import { Group, Spoiler, Stack, Text, TextInput } from "@mantine/core";
+import type { ReactNode } from "react";
+import { api } from "../data/api.js";
+import { useApi } from "../data/hooks.js";
+import { Act, Form } from "../parts/actions.js";
+import { Muted, To, Written } from "../parts/layout.js";
+import { Loaded } from "../parts/loading.js";
+import { Time } from "../parts/status.js";
+
+export function OpenHandoff({ id }: { id: string }): ReactNode {
+  const handoff = useApi("getHandoff", { id }, false);
+  const close = (
+    <Act size="sm" does={() => api.closeHandoff({ id })}>
+      Close
+    </Act>
+  );
+  return (
+    <Stack component="article" gap={6}>
+      <Loaded query={handoff}>
+        {({ from, to, summary, body, thread_id, is_result, created_at }) => (
+          <>
+            <Text fw={600} size="sm">
+              <To href={`/threads/${thread_id}`}>{summary}</To>
+            </Text>
+            <Muted>
+              {is_result ? "Result from" : "From"} {from} · <Time at={created_at} />
+            </Muted>
+            {body !== summary && (
+              <Spoiler maxHeight={110} showLabel="Show all" hideLabel="Show less" fz="sm">
+                <Written>{body}</Written>
+              </Spoiler>
+            )}
+            {to === "owner" && !is_result && from !== "wakelane" ? (
+              <Form
+                inline
+                submit="Answer and close"
+                beside={close}
+                does={(field) => api.closeHandoff({ id, result: field("result") })}
+              >
+                <TextInput
+                  name="result"
+                  aria-label={`Your answer to ${from}`}
+                  placeholder="Your answer"
+                  flex="1 1 14rem"
+                  required
+                />
+              </Form>
+            ) : (
+              <Group>{close}</Group>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Stack>
+  );
+}

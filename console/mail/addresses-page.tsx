@@ -1,0 +1,123 @@
+import { NativeSelect, SimpleGrid, Textarea, TextInput } from "@mantine/core";
+import type { ReactNode } from "react";
+import type { Address } from "../../src/api/addresses.js";
+import { api } from "../data/api.js";
+import { Act, type Fields, Form } from "../parts/actions.js";
+import { LaneSelect } from "../parts/lane-select.js";
+import { Page, Section, To } from "../parts/layout.js";
+import { Paged, Rows } from "../parts/loading.js";
+import { Callout, Time } from "../parts/status.js";
+import { MailTabs } from "./mail-tabs.js";
+
+const INBOUND = { known: "Known, proven senders; hold the rest", anyone: "Anyone" };
+const OUTBOUND = {
+  known: "Known recipients; ask about the rest",
+  replies: "Known recipients, and replies",
+  ask: "Nobody; always ask",
+  anyone: "Anyone",
+};
+const LISTS = { allow: "Allow list", block: "Block list", approved: "Approved recipients" } as const;
+
+const options = (labels: object): { value: string; label: string }[] =>
+  Object.entries(labels).map(([value, label]) => ({ value, label }));
+
+export function AddressesPage(): ReactNode {
+  return (
+    <Page title="Mail" aside={<MailTabs />}>
+      <Section title="New address">
+        <Form
+          inline
+          clears
+          submit="Claim address"
+          does={(field) => api.claimAddress({ local: field("local"), lane: field("lane") })}
+        >
+          <TextInput
+            name="local"
+            label="Name before the @"
+            placeholder="desk"
+            autoCapitalize="none"
+            required
+            withAsterisk={false}
+          />
+          <LaneSelect name="lane" label="Lane" />
+        </Form>
+      </Section>
+      <Paged list="listAddresses" input={{ limit: 10 }} empty="No lane has an address yet.">
+        {(addresses) => addresses.map((address) => <Policies key={address.id} address={address} />)}
+      </Paged>
+      <Section title="Suppressed recipients" hint="They bounced for good, and get no mail until you clear them.">
+        <Paged list="listSuppressions" name="suppressed" input={{}} empty="None.">
+          {(suppressions) => (
+            <Rows
+              label="Suppressed recipients"
+              rows={suppressions}
+              keyOf={({ address }) => address}
+              columns={{
+                address: ({ address }) => address,
+                reason: ({ reason }) => reason,
+                since: ({ created_at }) => <Time at={created_at} />,
+                action: ({ address }) => <Act does={() => api.clearSuppression({ address })}>Clear</Act>,
+              }}
+            />
+          )}
+        </Paged>
+      </Section>
+    </Page>
+  );
+}
+
+function Policies({ address }: { address: Address }): ReactNode {
+  const lists = Object.keys(LISTS) as (keyof typeof LISTS)[];
+  function save(field: Fields): Promise<unknown> {
+    const entries = Object.fromEntries(lists.map((list) => [list, field(list).match(/[^\s,;]+/g) ?? []]));
+    return api.updateAddress({
+      id: address.id,
+      inbound: field("inbound") as Address["inbound"],
+      outbound: field("outbound") as Address["outbound"],
+      ...entries,
+    });
+  }
+  // Each field is keyed by what is saved, so that a change from elsewhere shows and is not overwritten.
+  return (
+    <Section
+      title={address.address}
+      hint={
+        <>
+          Of the lane <To href={`/lanes/${address.lane}`}>{address.lane}</To>
+        </>
+      }
+    >
+      <Form submit="Save policies" does={save} done={() => <Callout tone="good">Saved.</Callout>}>
+        <SimpleGrid cols={{ base: 1, sm: 2 }} verticalSpacing="sm">
+          <NativeSelect
+            key={`in ${address.inbound}`}
+            name="inbound"
+            label="Receives from"
+            data={options(INBOUND)}
+            defaultValue={address.inbound}
+          />
+          <NativeSelect
+            key={`out ${address.outbound}`}
+            name="outbound"
+            label="Sends to"
+            data={options(OUTBOUND)}
+            defaultValue={address.outbound}
+          />
+        </SimpleGrid>
+        <SimpleGrid cols={{ base: 1, sm: 3 }} verticalSpacing="sm">
+          {lists.map((list) => (
+            <Textarea
+              key={`${list} ${address[list]}`}
+              name={list}
+              label={LISTS[list]}
+              description="An address or @domain on each line."
+              rows={3}
+              resize="vertical"
+              defaultValue={address[list].join("\n")}
+            />
+          ))}
+        </SimpleGrid>
+      </Form>
+    </Section>
+  );
+}

@@ -1,0 +1,73 @@
+import { NativeSelect, SimpleGrid } from "@mantine/core";
+import type { ReactNode } from "react";
+import { type DeliverySummary, deliveryStatus } from "../../src/api/deliveries.js";
+import { useApi, useUrlValue } from "../data/hooks.js";
+import { SearchBox } from "../parts/actions.js";
+import { Muted, Page, Section, To } from "../parts/layout.js";
+import { Paged, Rows } from "../parts/loading.js";
+import { Status, Time } from "../parts/status.js";
+import { MailTabs } from "./mail-tabs.js";
+import { subjectOf } from "./message.js";
+
+export function MailPage(): ReactNode {
+  const [q] = useUrlValue("q");
+  const [status, setStatus] = useUrlValue("status");
+  const [address, setAddress] = useUrlValue("address");
+  const addresses = useApi("listAddresses", { limit: 200 }, false).data?.data.map((each) => each.address) ?? [];
+  const all = { value: "", label: "All" };
+  const empty =
+    q || status || address ? (
+      "No mail matches."
+    ) : (
+      <>
+        No mail yet. <To href="/mail/addresses">Give a lane an address</To>, and write to it.
+      </>
+    );
+  return (
+    <Page title="Mail" aside={<MailTabs />}>
+      <Section title="Messages">
+        <SimpleGrid cols={{ base: 1, sm: 3 }} verticalSpacing="xs">
+          <SearchBox label="Words to find" />
+          <NativeSelect
+            label="Address"
+            data={[all, ...addresses]}
+            value={address ?? ""}
+            onChange={(event) => setAddress(event.currentTarget.value)}
+          />
+          <NativeSelect
+            label="Status"
+            data={[all, ...deliveryStatus.options.map((value) => ({ value, label: value.replace("_", " ") }))]}
+            value={status ?? ""}
+            onChange={(event) => setStatus(event.currentTarget.value)}
+          />
+        </SimpleGrid>
+        <Paged list="listDeliveries" input={{ q, address, status: status as DeliverySummary["status"] }} empty={empty}>
+          {(mails) => (
+            <Rows
+              label="Messages"
+              rows={mails as DeliverySummary[]}
+              keyOf={({ id }) => id}
+              columns={{
+                subject: (mail) => (
+                  <>
+                    <To href={`/mail/${mail.id}`}>{subjectOf(mail)}</To>
+                    <Muted>{mail.preview.slice(0, 80)}</Muted>
+                  </>
+                ),
+                with: ({ direction, from, to }) =>
+                  direction === "inbound"
+                    ? `from ${from.address || "nobody"}`
+                    : `to ${to.map((each) => each.address).join(", ")}`,
+                lane: ({ lane }) => lane,
+                status: (mail) => (
+                  <Status>{mail.status === "sent" && mail.bounces.length > 0 ? "partly bounced" : mail.status}</Status>
+                ),
+                when: ({ created_at }) => <Time at={created_at} />,
+              }}
+            />
+          )}
+        </Paged>
+      </Section>
+    </Page>
+  );
+}

@@ -1,0 +1,82 @@
+import { Anchor, Group, SegmentedControl, Stack } from "@mantine/core";
+import { type ReactNode, useState } from "react";
+import type { Delivery, DeliverySummary } from "../../src/api/deliveries.js";
+import { deliveryUrl } from "../data/api.js";
+import { Facts, Muted, Written } from "../parts/layout.js";
+import { Callout, Status } from "../parts/status.js";
+
+export function subjectOf({ subject }: DeliverySummary): string {
+  return subject || "(no subject)";
+}
+
+/** The address comes first, because a name can be made to look like one. */
+export function mailboxes(list: Delivery["to"]): string {
+  return list.map(({ name, address }) => (name ? `${address} (${name})` : address)).join(", ");
+}
+
+export function SenderChecks({ mail: { from_proven, auth } }: { mail: DeliverySummary }): ReactNode {
+  return (
+    <>
+      <Status>{from_proven ? "proven" : "not proven"}</Status> SPF {auth.spf} · DKIM {auth.dkim} · DMARC {auth.dmarc}
+    </>
+  );
+}
+
+/** One mail in full. `html` is its source, for a mail that the owner is to approve. */
+export function Message({ mail, html }: { mail: Delivery; html?: string | null }): ReactNode {
+  const [form, setForm] = useState("Text");
+  const files = mail.attachments.map(({ filename, size }, n) => (
+    <Anchor
+      key={deliveryUrl(mail.id, `attachments/${n}`)}
+      href={deliveryUrl(mail.id, `attachments/${n}`)}
+      download
+      inherit
+      underline="always"
+    >
+      {filename || "unnamed"} ({Math.ceil(size / 1024).toLocaleString()} KB)
+    </Anchor>
+  ));
+  const outcomes = mail.recipients?.map(({ address, status, reason }) => (
+    <div key={address}>
+      <Status>{status}</Status> {address} {reason}
+    </div>
+  ));
+  return (
+    <Stack gap="sm">
+      <Facts
+        of={{
+          From: mailboxes([mail.from]),
+          Checks: mail.direction === "inbound" && <SenderChecks mail={mail} />,
+          To: mailboxes(mail.to),
+          Cc: mailboxes(mail.cc),
+          "Reply to": mailboxes(mail.reply_to),
+          Subject: subjectOf(mail),
+          Files: files.length > 0 && <Group gap="xs">{files}</Group>,
+          Outcome: outcomes,
+        }}
+      />
+      {mail.unreadable && <Callout tone="wait">{mail.unreadable} Only the original can be read.</Callout>}
+      {mail.has_html && (
+        <Group gap="sm">
+          <SegmentedControl
+            size="xs"
+            aria-label="Form of the mail"
+            data={["Text", "HTML", ...(html ? ["HTML source"] : [])]}
+            value={form}
+            onChange={setForm}
+          />
+          <Muted>
+            {form === "HTML"
+              ? "Scripts, links and remote images are off."
+              : html && "It also has an HTML form, which is what most recipients see."}
+          </Muted>
+        </Group>
+      )}
+      {form === "HTML" && mail.has_html ? (
+        <iframe className="mail-frame" title="The mail's HTML" sandbox="" src={deliveryUrl(mail.id, "html")} />
+      ) : (
+        <Written>{(form === "HTML source" && html) || mail.text}</Written>
+      )}
+    </Stack>
+  );
+}

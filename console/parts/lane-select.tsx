@@ -1,0 +1,41 @@
+import { NativeSelect, type NativeSelectProps, TextInput } from "@mantine/core";
+import type { ReactNode } from "react";
+import { useApi } from "../data/hooks.js";
+
+interface LaneSelectProps extends Pick<NativeSelectProps, "label" | "name"> {
+  value?: string;
+  onChange?(lane: string): void;
+}
+
+/** The owner's own lane comes last, as it is seldom the one that is meant. */
+export function useLaneNames(): { names: string[]; isAll: boolean } | undefined {
+  const { data } = useApi("listLanes", { limit: 200 });
+  return (
+    data && {
+      names: [...data.data.slice(1), ...data.data.slice(0, 1)].map(({ name }) => name),
+      isAll: !data.next_cursor,
+    }
+  );
+}
+
+/** With more lanes than a menu can hold, the name is typed. */
+export function LaneSelect({ value, onChange, ...field }: LaneSelectProps): ReactNode {
+  const lanes = useLaneNames();
+  if (lanes?.isAll === false)
+    return (
+      <TextInput
+        {...field}
+        key={value}
+        defaultValue={value}
+        onBlur={(event) => onChange?.(event.currentTarget.value)}
+      />
+    );
+  return (
+    <NativeSelect
+      {...field}
+      data={lanes?.names ?? []}
+      value={value}
+      onChange={(event) => onChange?.(event.currentTarget.value)}
+    />
+  );
+}

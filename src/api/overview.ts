@@ -1,0 +1,40 @@
+import { z } from "zod";
+import * as field from "./fields.js";
+import { operation } from "./operation.js";
+
+const laneState = z
+  .object({
+    name: z.string(),
+    open_handoffs: z.int(),
+    open_mail: z.int(),
+    wake_kind: z.string().nullable().describe("Null if it has no wake target."),
+    quiet_until: field.timestamp.nullable(),
+    failing_since: field.timestamp.nullable(),
+    last_wake: field.attempt.nullable(),
+  })
+  .meta({ id: "LaneState" });
+
+export type LaneState = z.output<typeof laneState>;
+
+export const overviewOperations = {
+  getOverview: operation({
+    route: "GET /overview",
+    summary: "Count what waits for the owner, and the wakes of the last 14 days.",
+    access: "owner",
+    input: field.nothing,
+    output: z.object({
+      waiting: z.object({ approvals: z.int(), held_mail: z.int(), handoffs: z.int() }),
+      days: z
+        .array(z.object({ day: z.iso.date(), delivered: z.int(), failed: z.int() }))
+        .describe("UTC, oldest first."),
+    }),
+  }),
+
+  listLaneStates: operation({
+    route: "GET /overview/lanes",
+    summary: "List the lanes with their open work and how their wakes are going, oldest first.",
+    access: "owner",
+    input: z.strictObject({ name: field.laneName.optional(), ...field.paging }),
+    output: field.pageOf(laneState),
+  }),
+};

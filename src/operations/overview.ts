@@ -1,0 +1,59 @@
+import type { Caller } from "../accounts/caller.js";
+import type { Input, Output } from "../api/operations.js";
+import type { LaneState } from "../api/overview.js";
+import { DAY, isoTime, isoTimeOrNull, startOfDay } from "../base/time.js";
+import type { Context } from "../core/context.js";
+import { attemptsOfQueue, viewReport } from "../dispatch/attempt-log.js";
+import { countOpenItems } from "../inbox/items.js";
+import { oldestFirst, toPage } from "../store/paging.js";
+import { given, sql } from "../store/sql.js";
+import { WAKE, wakeQueue } from "../wake/batches.js";
+import { findTarget, quietUntil } from "../wake/target-rows.js";
+
+/** Figures from several domains at once, for the owner. */
+
+const DAYS_SHOWN = 14;
+
+export async function getOverview(context: Context, { account, lane }: Caller): Promise<Output<"getOverview">> {
+  const { db, now } = context;
+  const firstDay = startOfDay(now) - (DAYS_SHOWN - 1) * DAY;
+  const counts = await db.all<{ day: number; delivered: number; calls: number }>(sql`
+    SELECT at / 86400000 AS day, sum(CASE outcome WHEN 'delivered' THEN 1 ELSE 0 END) AS delivered, count(*) AS calls
+    FROM attempts WHERE account_id = ${account.id} AND kind = ${WAKE} AND at >= ${firstDay} AND outcome <> 'skipped' GROUP BY 1`);
+  const days = Array.from({ length: DAYS_SHOWN }, (_, index) => {
+    const { delivered = 0, calls = 0 } = counts.find(({ day }) => day === firstDay / DAY + index) ?? {};
+    return { day: isoTime(firstDay + index * DAY).slice(0, 10), delivered, failed: calls - delivered };
+  });
+  const waiting = {
+    approvals: await db.count(sql`FROM approvals WHERE account_id = ${account.id} AND status = 'pending'`),
+    held_mail: await db.count(sql`FROM deliveries WHERE account_id = ${account.id} AND status = 'held'`),
+    handoffs: await countOpenItems(context, lane.id, "handoff"),
+  };
+  return { waiting, days };
+}
+
+export async function listLaneStates(
+  context: Context,
+  caller: Caller,
+  input: Input<"listLaneStates">,
+): Promise<Output<"listLaneStates">> {
+  const lanes = await context.db.all<{ seq: number; name: string }>(sql`
+    SELECT id AS seq, name FROM lanes WHERE account_id = ${caller.account.id} ${given(input.name, (name) => sql`AND name = ${name}`)}
+    ${oldestFirst(sql`id`, input)}`);
+  const page = toPage(lanes, input, ({ seq, name }) => stateOf(context, seq, name));
+  return { ...page, data: await Promise.all(page.data) };
+}
+
+async function stateOf(context: Context, laneId: number, name: string): Promise<LaneState> {
+  const target = await findTarget(context, laneId);
+  const [lastWake] = await attemptsOfQueue(context, wakeQueue(laneId), { limit: 1 });
+  return {
+    name,
+    open_handoffs: await countOpenItems(context, laneId, "handoff"),
+    open_mail: await countOpenItems(context, laneId, "mail"),
+    wake_kind: target?.kind ?? null,
+    quiet_until: isoTimeOrNull(target ? quietUntil(context, target) : null),
+    failing_since: isoTimeOrNull(target?.failing_since ?? null),
+    last_wake: lastWake ? viewReport(lastWake) : null,
+  };
+}
