@@ -21,7 +21,7 @@ export function DeliveryLog({ lane }: { lane?: string }): ReactNode {
     <Paged
       list="listWakes"
       name="log"
-      input={{ lane, limit: 15 }}
+      input={{ lane, limit: 10 }}
       refreshMs={1500}
       empty="No wakes yet. Save a target, then send its lane a handoff."
     >

@@ -19,53 +19,57 @@ export function HomePage(): ReactNode {
       <Stoppages />
       <FirstWake />
       <Loaded query={overview}>
-        {({ waiting, days }) => (
+        {({ waiting, digests, days }) => (
           <>
-            {waiting.approvals > 0 && (
-              <Section title={`Approvals (${waiting.approvals})`} hint="Nothing here happens unless you say yes.">
-                <Paged
-                  list="listApprovals"
-                  name="approvals"
-                  input={{ status: "pending", limit: AT_A_TIME }}
-                  empty="All decided."
+            <div className="side-by-side">
+              {waiting.approvals > 0 && (
+                <Section title={`Approvals (${waiting.approvals})`} hint="Nothing here happens unless you say yes.">
+                  <Paged
+                    list="listApprovals"
+                    name="approvals"
+                    input={{ status: "pending", limit: AT_A_TIME }}
+                    empty="All decided."
+                  >
+                    {(approvals) => (
+                      <div className="entries">
+                        {approvals.map(({ id }) => (
+                          <PendingApproval key={id} id={id} />
+                        ))}
+                      </div>
+                    )}
+                  </Paged>
+                </Section>
+              )}
+              {waiting.held_mail > 0 && (
+                <Section
+                  title={`Held mail (${waiting.held_mail})`}
+                  hint="No agent can read these until you release them."
                 >
-                  {(approvals) => (
-                    <div className="entries">
-                      {approvals.map(({ id }) => (
-                        <PendingApproval key={id} id={id} />
-                      ))}
-                    </div>
-                  )}
-                </Paged>
-              </Section>
-            )}
-            {waiting.held_mail > 0 && (
-              <Section
-                title={`Held mail (${waiting.held_mail})`}
-                hint="No agent can read these until you release them."
-              >
-                <Paged
-                  list="listDeliveries"
-                  name="held"
-                  input={{ status: "held", limit: AT_A_TIME }}
-                  empty="All decided."
-                >
-                  {(held) => (
-                    <div className="entries">
-                      {held.map((mail) => "from" in mail && <HeldMail key={mail.id} mail={mail} />)}
-                    </div>
-                  )}
-                </Paged>
-              </Section>
-            )}
+                  <Paged
+                    list="listDeliveries"
+                    name="held"
+                    input={{ status: "held", limit: AT_A_TIME }}
+                    empty="All decided."
+                  >
+                    {(held) => (
+                      <div className="entries">
+                        {held.map((mail) => "from" in mail && <HeldMail key={mail.id} mail={mail} />)}
+                      </div>
+                    )}
+                  </Paged>
+                </Section>
+              )}
+            </div>
             {waiting.handoffs > 0 && (
               <Section title={`Handoffs to you (${waiting.handoffs})`}>
                 <Paged list="listHandoffs" name="handoffs" input={{ limit: AT_A_TIME }} empty="All closed.">
                   {(handoffs) => (
                     <div className="entries">
-                      {handoffs.map(({ id }) => (
-                        <OpenHandoff key={id} id={id} />
-                      ))}
+                      {handoffs
+                        .filter(({ id }) => !digests.includes(id))
+                        .map(({ id }) => (
+                          <OpenHandoff key={id} id={id} />
+                        ))}
                     </div>
                   )}
                 </Paged>

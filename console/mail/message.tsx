@@ -75,7 +75,9 @@ export function Message({ mail, html }: { mail: Delivery; html?: string | null }
       {form === "HTML" && mail.has_html ? (
         <iframe className="mail-frame" title="The mail's HTML" sandbox="" src={deliveryUrl(mail.id, "html")} />
       ) : (
-        <Written>{(form === "HTML source" && html) || mail.text}</Written>
+        <div className="letter">
+          <Written>{(form === "HTML source" && html) || mail.text}</Written>
+        </div>
       )}
     </Stack>
   );

@@ -24,6 +24,11 @@ export const overviewOperations = {
     input: field.nothing,
     output: z.object({
       waiting: z.object({ approvals: z.int(), held_mail: z.int(), handoffs: z.int() }),
+      digests: z
+        .array(z.string())
+        .describe(
+          "Open notes to the owner that only say that approvals or held mail wait. They are not in `handoffs`.",
+        ),
       days: z
         .array(z.object({ day: z.iso.date(), delivered: z.int(), failed: z.int() }))
         .describe("UTC, oldest first."),

@@ -20,7 +20,7 @@ import {
 } from "./delivery-rows.js";
 import { charge } from "./quota.js";
 
-const MAIL_IS_HELD = "held-mail";
+export const MAIL_IS_HELD = "held-mail";
 
 type Landed = Pick<DeliveryRow, "id" | "seq" | "account_id" | "lane_id" | "lane" | "address_id">;
 

@@ -1,12 +1,14 @@
 import type { Caller } from "../accounts/caller.js";
 import type { Input, Output } from "../api/operations.js";
 import type { LaneState } from "../api/overview.js";
+import { APPROVALS_WAIT } from "../approvals/approval-rows.js";
 import { DAY, isoTime, isoTimeOrNull, startOfDay } from "../base/time.js";
 import type { Context } from "../core/context.js";
 import { attemptsOfQueue, viewReport } from "../dispatch/attempt-log.js";
 import { countOpenItems } from "../inbox/items.js";
+import { MAIL_IS_HELD } from "../mail/decide.js";
 import { oldestFirst, toPage } from "../store/paging.js";
-import { given, sql } from "../store/sql.js";
+import { among, given, sql } from "../store/sql.js";
 import { WAKE, wakeQueue } from "../wake/batches.js";
 import { findTarget, quietUntil } from "../wake/target-rows.js";
 
@@ -24,12 +26,15 @@ export async function getOverview(context: Context, { account, lane }: Caller): 
     const { delivered = 0, calls = 0 } = counts.find(({ day }) => day === firstDay / DAY + index) ?? {};
     return { day: isoTime(firstDay + index * DAY).slice(0, 10), delivered, failed: calls - delivered };
   });
+  const digests = await db.all<{ id: string }>(sql`
+    SELECT items.object_id AS id FROM notices JOIN items ON items.seq = notices.item_seq
+    WHERE notices.account_id = ${account.id} AND notices.cause ${among([APPROVALS_WAIT, MAIL_IS_HELD])} AND items.closed_at IS NULL`);
   const waiting = {
     approvals: await db.count(sql`FROM approvals WHERE account_id = ${account.id} AND status = 'pending'`),
     held_mail: await db.count(sql`FROM deliveries WHERE account_id = ${account.id} AND status = 'held'`),
-    handoffs: await countOpenItems(context, lane.id, "handoff"),
+    handoffs: (await countOpenItems(context, lane.id, "handoff")) - digests.length,
   };
-  return { waiting, days };
+  return { waiting, digests: digests.map(({ id }) => id), days };
 }
 
 export async function listLaneStates(
