@@ -1,11 +1,11 @@
-import { ActionIcon, Container, Group, Text, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
+import { ActionIcon, Box, Container, Group, Text, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
 import { LogOut, Moon, Sun } from "lucide-react";
 import type { ReactNode } from "react";
 import { Redirect, Route, Switch, useLocation } from "wouter";
 import { AccountPage } from "./account/account-page.js";
 import { ApprovalPage, ApprovalsPage } from "./approvals/approval-pages.js";
 import { isSignedOut, signOut } from "./data/api.js";
-import { useApi } from "./data/hooks.js";
+import { useAction, useApi } from "./data/hooks.js";
 import { HomePage } from "./home/home-page.js";
 import icon from "./icon.svg";
 import { LanePage } from "./lanes/lane-page.js";
@@ -17,6 +17,7 @@ import { MessagePage } from "./mail/message-page.js";
 import { SubscriptionPage, SubscriptionsPage } from "./mail/subscription-pages.js";
 import { Page, Tab, To } from "./parts/layout.js";
 import { Loaded } from "./parts/loading.js";
+import { Problem } from "./parts/status.js";
 import { SignInPage, useLinkSignIn } from "./sign-in-page.js";
 
 export function App(): ReactNode {
@@ -29,6 +30,11 @@ export function App(): ReactNode {
     <>
       <Header account={me.data?.account} />
       <Container component="main" size="lg" py="lg">
+        {link.error && (
+          <Box mb="md">
+            <Problem error={link.error} />
+          </Box>
+        )}
         <Loaded query={me}>{() => <Views />}</Loaded>
       </Container>
     </>
@@ -67,6 +73,7 @@ function Views(): ReactNode {
 
 function Header({ account }: { account: string | undefined }): ReactNode {
   const { toggleColorScheme } = useMantineColorScheme();
+  const leaving = useAction(signOut);
   const isDark = useComputedColorScheme() === "dark";
   return (
     <header className="top">
@@ -97,11 +104,12 @@ function Header({ account }: { account: string | undefined }): ReactNode {
             >
               {isDark ? <Sun size={16} /> : <Moon size={16} />}
             </ActionIcon>
-            <ActionIcon variant="default" size="lg" aria-label="Sign out" onClick={() => void signOut()}>
+            <ActionIcon variant="default" size="lg" aria-label="Sign out" onClick={() => leaving.mutate()}>
               <LogOut size={16} />
             </ActionIcon>
           </Group>
         </Group>
+        <Problem error={leaving.error} />
       </Container>
     </header>
   );

@@ -1,6 +1,6 @@
 import { Code, Container, Group, PasswordInput, TextInput } from "@mantine/core";
 import { type ReactNode, useEffect, useState } from "react";
-import { BASE_PATH, signIn } from "./data/api.js";
+import { BASE_PATH, onSignIn, signIn } from "./data/api.js";
 import icon from "./icon.svg";
 import { Form } from "./parts/actions.js";
 import { Muted, Page, Section } from "./parts/layout.js";
@@ -23,8 +23,13 @@ export function useLinkSignIn(): { isPending: boolean; error: Error | null } {
       );
     }
     spend();
+    // A failed link is worth a word only until the owner is in by another way.
+    const stop = onSignIn(() => setState({ isPending: false, error: null }));
     addEventListener("hashchange", spend);
-    return () => removeEventListener("hashchange", spend);
+    return () => {
+      removeEventListener("hashchange", spend);
+      stop();
+    };
   }, []);
   return state;
 }

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import type { Arguments } from "../../src/api/operations.js";
 import { api } from "../data/api.js";
 import { useAction, useApi, useUrlValue } from "../data/hooks.js";
-import { Form } from "../parts/actions.js";
+import { Act, Form } from "../parts/actions.js";
 import { LaneSelect, useLaneNames } from "../parts/lane-select.js";
 import { Facts, Page, Section } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
@@ -14,34 +14,25 @@ import { WakeTargetForm } from "./wake-target-form.js";
 export function AccountPage(): ReactNode {
   const [chosen, choose] = useUrlValue("lane");
   const first = useLaneNames()?.names[0];
+  const lanes = useApi("listLanes", { limit: 200 });
   const lane = chosen ?? first;
   return (
     <Page title="Account">
       <Section title="Wake" hint="When a handoff lands on a lane, Wakelane makes one call to its target.">
-        {lane && <WakeTargetForm lane={lane} laneField={<LaneSelect label="Lane" value={lane} onChange={choose} />} />}
+        <Loaded query={lanes}>
+          {() =>
+            lane && (
+              <WakeTargetForm lane={lane} laneField={<LaneSelect label="Lane" value={lane} onChange={choose} />} />
+            )
+          }
+        </Loaded>
       </Section>
       <Section title="Delivery log" hint="Every attempt on every lane, newest first. It updates by itself.">
         <DeliveryLog />
       </Section>
       <SimpleGrid cols={{ base: 1, sm: 2 }} spacing="lg">
         <PlanAndUsage />
-        <Section title="Password" hint="For signing in without a link. Setting one signs other browsers out.">
-          <Form
-            submit="Set password"
-            clears
-            does={(field) => api.setPassword({ password: field("password") })}
-            done={() => <Callout tone="good">The password is set.</Callout>}
-          >
-            <PasswordInput
-              name="password"
-              label="New password"
-              description="At least 10 characters."
-              autoComplete="new-password"
-              required
-              withAsterisk={false}
-            />
-          </Form>
-        </Section>
+        <Password />
       </SimpleGrid>
     </Page>
   );
@@ -91,6 +82,42 @@ function PlanAndUsage(): ReactNode {
           </>
         )}
       </Loaded>
+    </Section>
+  );
+}
+
+function Password(): ReactNode {
+  const isSet = useApi("getOverview", {}, false).data?.has_password;
+  const remove = isSet && (
+    <Act
+      size="sm"
+      confirm="You will need a link or an owner key to sign in."
+      does={() => api.setPassword({ password: null })}
+    >
+      Remove password
+    </Act>
+  );
+  return (
+    <Section
+      title="Password"
+      hint={`${isSet ? "A password is set." : "For signing in without a link."} Setting one signs other browsers out.`}
+    >
+      <Form
+        submit="Set password"
+        beside={remove}
+        clears
+        does={(field) => api.setPassword({ password: field("password") })}
+        done={() => <Callout tone="good">The password is set.</Callout>}
+      >
+        <PasswordInput
+          name="password"
+          label="New password"
+          description="At least 10 characters."
+          autoComplete="new-password"
+          required
+          withAsterisk={false}
+        />
+      </Form>
     </Section>
   );
 }

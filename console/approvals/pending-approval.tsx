@@ -8,6 +8,7 @@ import { Act } from "../parts/actions.js";
 import { Muted, To, Written } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { Callout, Time } from "../parts/status.js";
+import { Steady } from "../parts/steady.js";
 
 /** In a list too, a send is shown whole: nobody should approve from a summary. */
 export function PendingApproval({ id }: { id: string }): ReactNode {
@@ -91,26 +92,29 @@ function Decision({ approval: { id, message, approval_reasons } }: { approval: A
           onChange={(event) => setAllowRecipient(event.currentTarget.checked)}
         />
       )}
-      <Group gap="xs">
-        <Act size="sm" variant="filled" does={approve}>
-          {message ? "Approve and send" : "Approve"}
-        </Act>
-        {message && (
-          <Button
-            variant="default"
-            onClick={() =>
-              setCorrection(
-                correction ? undefined : { subject: message.subject, text: message.text.replace(/\r\n?/g, "\n") },
-              )
-            }
-          >
-            {correction ? "Discard correction" : "Correct"}
-          </Button>
-        )}
-        <Act size="sm" does={() => api.reject({ id, comment })}>
-          Reject
-        </Act>
-      </Group>
+      <Steady>
+        {" "}
+        <Group gap="xs">
+          <Act size="sm" variant="filled" does={approve}>
+            {message ? "Approve and send" : "Approve"}
+          </Act>
+          {message && (
+            <Button
+              variant="default"
+              onClick={() =>
+                setCorrection(
+                  correction ? undefined : { subject: message.subject, text: message.text.replace(/\r\n?/g, "\n") },
+                )
+              }
+            >
+              {correction ? "Discard correction" : "Correct"}
+            </Button>
+          )}
+          <Act size="sm" does={() => api.reject({ id, comment })}>
+            Reject
+          </Act>
+        </Group>
+      </Steady>
     </>
   );
 }

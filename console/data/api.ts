@@ -6,6 +6,8 @@ import { request, WakelaneError } from "../../src/client/transport.js";
 
 export const BASE_PATH: string = new URL(document.baseURI).pathname.replace(/\/$/, "");
 
+const SIGNED_IN = "wakelane-signed-in";
+
 const connection = { url: document.baseURI, key: null };
 
 export const api = createClient(connection);
@@ -32,7 +34,13 @@ export const queryClient: QueryClient = new QueryClient({
 
 export async function signIn(credentials: z.input<typeof signInOperations.signIn.input>): Promise<void> {
   await request(connection, signInOperations.signIn, credentials);
+  dispatchEvent(new Event(SIGNED_IN));
   await queryClient.resetQueries();
+}
+
+export function onSignIn(listener: () => void): () => void {
+  addEventListener(SIGNED_IN, listener);
+  return () => removeEventListener(SIGNED_IN, listener);
 }
 
 export async function signOut(): Promise<void> {

@@ -27,7 +27,7 @@ export function HomePage(): ReactNode {
                   <Paged
                     list="listApprovals"
                     name="approvals"
-                    input={{ status: "pending", limit: AT_A_TIME }}
+                    input={{ status: "pending", oldest_first: true, limit: AT_A_TIME }}
                     empty="All decided."
                   >
                     {(approvals) => (
@@ -48,7 +48,7 @@ export function HomePage(): ReactNode {
                   <Paged
                     list="listDeliveries"
                     name="held"
-                    input={{ status: "held", limit: AT_A_TIME }}
+                    input={{ status: "held", oldest_first: true, limit: AT_A_TIME }}
                     empty="All decided."
                   >
                     {(held) => (

@@ -5,6 +5,7 @@ import { api } from "../data/api.js";
 import { Act } from "../parts/actions.js";
 import { Facts, To } from "../parts/layout.js";
 import { Callout } from "../parts/status.js";
+import { Steady } from "../parts/steady.js";
 import { mailboxes, SenderChecks, subjectOf } from "./message.js";
 
 export function HeldMail({ mail }: { mail: DeliverySummary }): ReactNode {
@@ -30,25 +31,28 @@ export function HeldDecision({ mail: { id, held_reason, from, from_proven } }: {
   return (
     <>
       <Callout tone="wait">{held_reason}</Callout>
-      <Group gap="xs">
-        <Act size="sm" variant="filled" does={() => api.releaseDelivery({ id })}>
-          Release
-        </Act>
-        {/* Allowing an address that anyone could have written would only seem to help. */}
-        {from_proven && (
-          <Act size="sm" does={() => api.releaseDelivery({ id, allow_sender: true })}>
-            Release and allow sender
+      <Steady>
+        {" "}
+        <Group gap="xs">
+          <Act size="sm" variant="filled" does={() => api.releaseDelivery({ id })}>
+            Release
           </Act>
-        )}
-        <Act size="sm" does={() => api.rejectDelivery({ id })}>
-          Reject
-        </Act>
-        {from.address && (
-          <Act size="sm" does={() => api.rejectDelivery({ id, block_sender: true })}>
-            Reject and block
+          {/* Allowing an address that anyone could have written would only seem to help. */}
+          {from_proven && (
+            <Act size="sm" does={() => api.releaseDelivery({ id, allow_sender: true })}>
+              Release and allow sender
+            </Act>
+          )}
+          <Act size="sm" does={() => api.rejectDelivery({ id })}>
+            Reject
           </Act>
-        )}
-      </Group>
+          {from.address && (
+            <Act size="sm" does={() => api.rejectDelivery({ id, block_sender: true })}>
+              Reject and block
+            </Act>
+          )}
+        </Group>
+      </Steady>
     </>
   );
 }

@@ -56,28 +56,45 @@ export function Message({ mail, html }: { mail: Delivery; html?: string | null }
         }}
       />
       {mail.unreadable && <Callout tone="wait">{mail.unreadable} Only the original can be read.</Callout>}
-      {mail.has_html && (
-        <Group gap="sm">
-          <SegmentedControl
-            size="xs"
-            aria-label="Form of the mail"
-            data={["Text", "HTML", ...(html ? ["HTML source"] : [])]}
-            value={form}
-            onChange={setForm}
-          />
-          <Muted>
-            {form === "HTML"
-              ? "Scripts, links and remote images are off."
-              : html && "It also has an HTML form, which is what most recipients see."}
-          </Muted>
-        </Group>
+      {mail.has_html && !html && (
+        <SegmentedControl
+          size="xs"
+          w="fit-content"
+          aria-label="Form of the mail"
+          data={["Text", "HTML"]}
+          value={form}
+          onChange={setForm}
+        />
       )}
-      {form === "HTML" && mail.has_html ? (
-        <iframe className="mail-frame" title="The mail's HTML" sandbox="" src={deliveryUrl(mail.id, "html")} />
-      ) : (
+      {form === "Text" && (
         <div className="letter">
-          <Written>{(form === "HTML source" && html) || mail.text}</Written>
+          <Written>{mail.text}</Written>
         </div>
+      )}
+      {(form === "HTML" || html) && (
+        <>
+          <Muted>
+            {html && "Most recipients see this HTML form instead. "}Scripts, links and remote images are off here.
+          </Muted>
+          <iframe
+            className="mail-frame"
+            data-small={html ? true : undefined}
+            title="The mail's HTML"
+            sandbox=""
+            src={deliveryUrl(mail.id, "html")}
+          />
+        </>
+      )}
+      {html && (
+        <>
+          <Facts of={{ "It links to or loads": [...new Set(html.match(/https?:\/\/[^\s"'<>]+/gi))].join("\n") }} />
+          <details>
+            <summary>HTML source</summary>
+            <div className="letter">
+              <Written>{html}</Written>
+            </div>
+          </details>
+        </>
       )}
     </Stack>
   );

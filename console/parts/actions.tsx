@@ -93,14 +93,17 @@ export function ShownOnce({ what, value }: { what: string; value: string }): Rea
       <Stack gap={6}>
         <span>{what} Copy it now: it is not shown again.</span>
         <Group gap="xs">
-          <Code>{value}</Code>
-          <CopyButton value={value}>
-            {({ copied, copy }) => (
-              <Button size="compact-sm" variant="default" onClick={copy}>
-                {copied ? "Copied" : "Copy"}
-              </Button>
-            )}
-          </CopyButton>
+          <Code className="select-whole">{value}</Code>
+          {/* Browsers have no clipboard over plain http, except on localhost. A tap still selects it all. */}
+          {isSecureContext && (
+            <CopyButton value={value}>
+              {({ copied, copy }) => (
+                <Button size="compact-sm" variant="default" onClick={copy}>
+                  {copied ? "Copied" : "Copy"}
+                </Button>
+              )}
+            </CopyButton>
+          )}
         </Group>
       </Stack>
     </Callout>

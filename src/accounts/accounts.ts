@@ -20,6 +20,7 @@ export interface AccountRow {
   overage: Flag | null;
   sending_paused: Flag;
   sending_resumed_at: number;
+  password_hash: string | null;
   allowance_notice: string | null;
   created_at: number;
 }

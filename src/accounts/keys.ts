@@ -121,7 +121,7 @@ async function findKey({ db }: Context, caller: Caller, id: string): Promise<Key
   return key;
 }
 
-/** Browsers that signed in with it are signed out. The last one stays, unless the owner is in by another way. */
+/** Its sign-ins end, and so does a password that it set. The last one stays, unless the owner is in by another way. */
 async function retireOwnerKey({ db, now }: WriteContext, caller: Caller, leaving: KeyRow): Promise<void> {
   if (leaving.lane !== OWNER_LANE) return;
   const another = await db.find(sql`
@@ -135,6 +135,9 @@ async function retireOwnerKey({ db, now }: WriteContext, caller: Caller, leaving
   }
   await db.run(
     sql`UPDATE keys SET expires_at = ${now} WHERE lane_id = ${leaving.lane_id} AND parent_id = ${leaving.id}`,
+  );
+  await db.run(
+    sql`UPDATE accounts SET password_hash = NULL WHERE id = ${caller.account.id} AND password_key_id = ${leaving.id}`,
   );
 }
 

@@ -16,8 +16,12 @@ import { hashPassword, isPassword } from "./passwords.js";
 export const LINK_LASTS = 30 * MINUTE;
 export const SIGN_IN_LASTS = 30 * DAY;
 
-const FAILURES: Rate = { what: "failed sign-ins from one address", count: 20, perMs: MINUTE };
-const GUESSES: Rate = { what: "wrong passwords for one account", count: 10, perMs: 15 * MINUTE };
+const FAILURES: Rate = { what: "wrong passwords from one address", count: 20, perMs: MINUTE };
+const GUESSES: Rate = {
+  what: "wrong passwords for one account (a link or an owner key still works)",
+  count: 10,
+  perMs: 15 * MINUTE,
+};
 
 type Credentials = z.output<typeof signInOperations.signIn.input>;
 
@@ -43,20 +47,15 @@ export async function makeSignInLink(
   };
 }
 
-/** A good link or key is never held up by others' failures, so guessing cannot lock the owner out. */
+/** Links and keys are too long to guess and have no limit, so guessing at the password cannot lock the owner out. */
 export async function signIn(
   services: Services,
   { token, key, account, password }: Credentials,
   ip: string,
 ): Promise<SignedIn> {
   if (account !== undefined && password !== undefined) return withPassword(services, account, password, ip);
-  try {
-    if (token) return await transact(services, (context) => withLink(context, token));
-    if (key) return await transact(services, (context) => withKey(context, key));
-  } catch (error) {
-    if (error instanceof Refusal) services.rates.spend(FAILURES, ip);
-    throw error;
-  }
+  if (token) return transact(services, (context) => withLink(context, token));
+  if (key) return transact(services, (context) => withKey(context, key));
   throw invalid("token, key, or account and password are required.");
 }
 
@@ -80,14 +79,16 @@ async function withPassword(services: Services, slug: string, password: string, 
   // Counted before the slow check and given back after it, so that guesses made at once count too.
   services.rates.spend(FAILURES, ip);
   services.rates.spend(GUESSES, slug);
-  const account = await readContext(services).db.find<{ id: number; password_hash: string | null }>(
-    sql`SELECT id, password_hash FROM accounts WHERE slug = ${slug}`,
-  );
+  const account = await readContext(services).db.find<{
+    id: number;
+    password_hash: string | null;
+    password_key_id: string | null;
+  }>(sql`SELECT id, password_hash, password_key_id FROM accounts WHERE slug = ${slug}`);
   if (!(await isPassword(password, account?.password_hash)) || !account)
     throw unauthorized("The account or the password is wrong, or no password is set.");
   services.rates.count(FAILURES, ip, -1);
   services.rates.count(GUESSES, slug, -1);
-  return transact(services, (context) => begin(context, account.id));
+  return transact(services, (context) => begin(context, account.id, account.password_key_id));
 }
 
 async function begin(context: WriteContext, accountId: number, parentKeyId: string | null = null): Promise<SignedIn> {
@@ -112,7 +113,11 @@ export async function setPassword(
 ): Promise<Output<"setPassword">> {
   const hash = password === null ? null : await hashPassword(password);
   await transact(context.services, async ({ db, now }) => {
-    await db.run(sql`UPDATE accounts SET password_hash = ${hash} WHERE id = ${caller.account.id}`);
+    // A password is only as good as the key that set it, and ends with that key.
+    const setBy = sql`(SELECT CASE kind WHEN 'key' THEN id ELSE parent_id END FROM keys WHERE id = ${caller.keyId})`;
+    await db.run(
+      sql`UPDATE accounts SET password_hash = ${hash}, password_key_id = ${setBy} WHERE id = ${caller.account.id}`,
+    );
     await db.run(
       sql`UPDATE keys SET expires_at = ${now} WHERE lane_id = ${caller.lane.id} AND kind = 'sign_in' AND id <> ${caller.keyId}`,
     );

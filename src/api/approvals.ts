@@ -56,7 +56,11 @@ export const approvalOperations = {
     route: "GET /approvals",
     summary: "List your approvals, newest first. The owner sees all.",
     access: "any",
-    input: z.strictObject({ status: field.choice(...STATUSES).optional(), ...field.paging }),
+    input: z.strictObject({
+      status: field.choice(...STATUSES).optional(),
+      oldest_first: z.boolean().optional(),
+      ...field.paging,
+    }),
     output: field.pageOf(approvalSummary),
   }),
 

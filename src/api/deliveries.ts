@@ -96,6 +96,7 @@ export const deliveryOperations = {
       open: z.boolean().optional().describe("Only delivered mail that has not been closed."),
       thread_id: field.id.optional(),
       q: field.searchQuery.optional(),
+      oldest_first: z.boolean().optional(),
       ...field.paging,
     }),
     output: field.pageOf(z.union([deliverySummary, sealedDelivery])),

@@ -29,6 +29,7 @@ export const overviewOperations = {
         .describe(
           "Open notes to the owner that only say that approvals or held mail wait. They are not in `handoffs`.",
         ),
+      has_password: z.boolean(),
       days: z
         .array(z.object({ day: z.iso.date(), delivered: z.int(), failed: z.int() }))
         .describe("UTC, oldest first."),

@@ -10,7 +10,7 @@ import type { ApprovalRequest, LaneRef } from "../core/events.js";
 import { enqueue } from "../dispatch/outbox.js";
 import { append } from "../inbox/journal.js";
 import { raiseNotice } from "../inbox/notices.js";
-import { newestFirst, toPage } from "../store/paging.js";
+import { inChosenOrder, toPage } from "../store/paging.js";
 import { given, row, sql } from "../store/sql.js";
 import { APPROVALS, APPROVALS_WAIT, type ApprovalRow, approvalById, viewApproval, WAITS_FOR } from "./approval-rows.js";
 import { approvalExpiry } from "./decisions.js";
@@ -74,6 +74,6 @@ export async function listApprovals(
 ): Promise<Output<"listApprovals">> {
   const approvals = await context.db.all<ApprovalRow>(sql`
     ${APPROVALS} WHERE ${inReach(caller, "approvals")} ${given(input.status, (status) => sql`AND approvals.status = ${status}`)}
-    ${newestFirst(sql`approvals.seq`, input)}`);
+    ${inChosenOrder(sql`approvals.seq`, input)}`);
   return toPage(approvals, input, (approval) => viewApproval(context, approval));
 }

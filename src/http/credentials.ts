@@ -11,9 +11,9 @@ export function bearerOf(request: FastifyRequest): string | undefined {
   return /^bearer\s+(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
 }
 
-/** Over https, the prefix keeps a sibling domain from planting a cookie of its own. */
+/** Over https, the prefix keeps a sibling domain from planting a cookie of its own. Cookies ignore ports, so the other name has one. */
 export function cookieName({ settings }: Services): string {
-  return publicUrl(settings).startsWith("https:") ? "__Host-wakelane" : "wakelane";
+  return publicUrl(settings).startsWith("https:") ? "__Host-wakelane" : `wakelane-${settings.port}`;
 }
 
 export function cookieOf(services: Services, request: FastifyRequest): string | undefined {

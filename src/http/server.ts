@@ -19,6 +19,8 @@ export function createHttpServer(services: Services, mailGate: MailGate): Fastif
   const app = fastify({
     bodyLimit: LARGEST_REQUEST_BYTES,
     requestTimeout: 2 * MINUTE,
+    // For limits by address only. Links never come from a header.
+    trustProxy: "loopback",
     frameworkErrors: handleError,
     // A request that arrives while we stop is still served, and its connection then closed.
     return503OnClosing: false,

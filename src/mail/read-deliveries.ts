@@ -7,7 +7,7 @@ import { notFound } from "../base/errors.js";
 import { counted } from "../base/text.js";
 import type { Context } from "../core/context.js";
 import type { AttachmentInfo } from "../mime/parsed-mail.js";
-import { newestFirst, toPage } from "../store/paging.js";
+import { inChosenOrder, toPage } from "../store/paging.js";
 import { given, nothing, sql } from "../store/sql.js";
 import {
   DELIVERY_COLUMNS,
@@ -44,10 +44,10 @@ export async function listDeliveries(
   const rowid = sql`${mailIndex.table}.rowid`;
   const deliveries = await context.db.all<DeliveryRow>(
     q === undefined
-      ? sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE ${conditions} ${newestFirst(sql`deliveries.seq`, input)}`
+      ? sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE ${conditions} ${inChosenOrder(sql`deliveries.seq`, input)}`
       : sql`
           SELECT ${DELIVERY_COLUMNS} FROM ${mailIndex.table} CROSS JOIN deliveries
-          WHERE deliveries.seq = ${rowid} AND ${mailIndex.matches(caller.account.id, q)} AND ${conditions} ${newestFirst(rowid, input)}`,
+          WHERE deliveries.seq = ${rowid} AND ${mailIndex.matches(caller.account.id, q)} AND ${conditions} ${inChosenOrder(rowid, input)}`,
   );
   return toPage(deliveries, input, (delivery) =>
     (isSealedFor(caller, delivery) ? viewSealed : viewSummary)(context, delivery),

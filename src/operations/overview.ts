@@ -1,3 +1,4 @@
+import { accountById } from "../accounts/accounts.js";
 import type { Caller } from "../accounts/caller.js";
 import type { Input, Output } from "../api/operations.js";
 import type { LaneState } from "../api/overview.js";
@@ -34,7 +35,12 @@ export async function getOverview(context: Context, { account, lane }: Caller): 
     held_mail: await db.count(sql`FROM deliveries WHERE account_id = ${account.id} AND status = 'held'`),
     handoffs: (await countOpenItems(context, lane.id, "handoff")) - digests.length,
   };
-  return { waiting, digests: digests.map(({ id }) => id), days };
+  return {
+    waiting,
+    has_password: (await accountById(context, account.id)).password_hash !== null,
+    digests: digests.map(({ id }) => id),
+    days,
+  };
 }
 
 export async function listLaneStates(

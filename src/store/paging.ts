@@ -38,3 +38,7 @@ export function countWithin(sizes: number[], budget: number): number {
     return used <= budget;
   }).length;
 }
+
+export function inChosenOrder(seq: Sql, page: PageRequest & { oldest_first?: boolean | undefined }): Sql {
+  return (page.oldest_first ? oldestFirst : newestFirst)(seq, page);
+}

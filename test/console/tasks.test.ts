@@ -134,3 +134,14 @@ test("keys are made, paused and revoked; lists page by URL; and a lost server is
     .waitFor();
   expect(await page.getByRole("link", { name: /^Note \d/ }).count()).toBe(5);
 });
+
+test("a request that arrives does not take the place of the one being read, and an HTML form is shown with its links", async () => {
+  const { world, write } = await startSendingWorld();
+  await write({ to: "first@other.test", text: "Harmless", html: '<a href="https://pay.test/now">Wire 5000</a>' });
+  const page = await openConsole(world);
+  await page.frameLocator("iframe").getByText("Wire 5000").waitFor();
+  await page.getByText("https://pay.test/now", { exact: true }).waitFor();
+  await write({ to: "second@other.test" });
+  await page.getByRole("link", { name: /second@other/ }).waitFor();
+  expect(await page.getByRole("article").first().innerText()).toContain("first@other.test");
+});
