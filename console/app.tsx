@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { Redirect, Route, Switch, useLocation } from "wouter";
 import { AccountPage } from "./account/account-page.js";
 import { ApprovalPage, ApprovalsPage } from "./approvals/approval-pages.js";
+import { ConsentPage } from "./consent-page.js";
 import { isSignedOut, signOut } from "./data/api.js";
 import { useAction, useApi } from "./data/hooks.js";
 import { HomePage } from "./home/home-page.js";
@@ -62,6 +63,7 @@ function Views(): ReactNode {
       <Route path="/mail/:id">{({ id }) => <MessagePage id={id} />}</Route>
       <Route path="/approvals" component={ApprovalsPage} />
       <Route path="/approvals/:id">{({ id }) => <ApprovalPage id={id} />}</Route>
+      <Route path="/consent/:id">{({ id }) => <ConsentPage id={id} />}</Route>
       <Route>
         <Page title="No such page">
           <To href="/">Go to the home page</To>

@@ -54,7 +54,7 @@ function PlanAndUsage(): ReactNode {
             <Facts
               of={{
                 Plan: plan,
-                [`Wakes in ${month}`]: `${wakes.toLocaleString()} of ${allowance?.toLocaleString() ?? "no limit"}`,
+                [`Wakes in ${month}`]: `${wakes.toLocaleString()}${allowance === null ? ", with no limit" : ` of ${allowance.toLocaleString()}`}`,
                 Overage: overage_wakes > 0 && `${overage_wakes.toLocaleString()} wakes, $${overage_usd.toFixed(2)}`,
               }}
             />

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { AttemptView } from "../../src/api/fields.js";
 import type { WakeAttempt } from "../../src/api/wake.js";
+import { counted } from "../../src/base/text.js";
 import { api } from "../data/api.js";
 import { Act } from "../parts/actions.js";
 import { To } from "../parts/layout.js";
@@ -36,7 +37,7 @@ export function DeliveryLog({ lane }: { lane?: string }): ReactNode {
             columns={{
               when: ({ at }) => <Time at={at} />,
               ...(!lane && { lane: (attempt: WakeAttempt) => <To href={`/lanes/${attempt.lane}`}>{attempt.lane}</To> }),
-              carries: ({ test, handoff_ids }) => (test ? "a test" : handoff_ids.length),
+              carries: ({ test, handoff_ids }) => (test ? "a test" : counted(handoff_ids.length, "handoff")),
               ...ATTEMPT_COLUMNS,
               action: (attempt) =>
                 attempt.outcome === "failed" &&

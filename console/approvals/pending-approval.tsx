@@ -1,4 +1,5 @@
 import { Button, Checkbox, Group, Stack, Text, Textarea, TextInput } from "@mantine/core";
+import { useWindowEvent } from "@mantine/hooks";
 import { type ReactNode, useState } from "react";
 import type { Approval } from "../../src/api/approvals.js";
 import { api } from "../data/api.js";
@@ -52,19 +53,23 @@ function Decision({ approval: { id, message, approval_reasons } }: { approval: A
   const changed = (now: string | undefined, before: string | undefined): string | undefined =>
     now === before?.replace(/\r\n?/g, "\n") ? undefined : now;
   const approve = (): Promise<unknown> =>
-    api.approve({
-      id,
-      comment,
-      allow_recipient: allowRecipient,
-      subject: changed(correction?.subject, message?.subject),
-      text: changed(correction?.text, message?.text),
-    });
+    api
+      .approve({
+        id,
+        comment,
+        allow_recipient: allowRecipient,
+        subject: changed(correction?.subject, message?.subject),
+        text: changed(correction?.text, message?.text),
+      })
+      .then(announceDecision);
   return (
     <>
       {approval_reasons.length > 0 && <Callout tone="wait">{approval_reasons.join(" ")}</Callout>}
       {correction && (
         <>
+          <Muted>Your correction goes out in the place of the mail above.</Muted>
           <TextInput
+            autoFocus
             label="Subject"
             value={correction.subject}
             onChange={(event) => setCorrection({ ...correction, subject: event.currentTarget.value })}
@@ -88,12 +93,12 @@ function Decision({ approval: { id, message, approval_reasons } }: { approval: A
       {message && (
         <Checkbox
           label="Do not ask again about these recipients"
+          description="Unless the address is set to always ask."
           checked={allowRecipient}
           onChange={(event) => setAllowRecipient(event.currentTarget.checked)}
         />
       )}
       <Steady>
-        {" "}
         <Group gap="xs">
           <Act size="sm" variant="filled" does={approve}>
             {message ? "Approve and send" : "Approve"}
@@ -110,11 +115,30 @@ function Decision({ approval: { id, message, approval_reasons } }: { approval: A
               {correction ? "Discard correction" : "Correct"}
             </Button>
           )}
-          <Act size="sm" does={() => api.reject({ id, comment })}>
+          <Act size="sm" does={() => api.reject({ id, comment }).then(announceDecision)}>
             Reject
           </Act>
         </Group>
       </Steady>
     </>
+  );
+}
+
+const DECIDED = "wakelane-decided";
+
+function announceDecision(approval: Approval): void {
+  dispatchEvent(new CustomEvent(DECIDED, { detail: approval }));
+}
+
+/** For a list, from which a decided approval simply goes. */
+export function LastDecision(): ReactNode {
+  const [last, setLast] = useState<Approval>();
+  useWindowEvent(DECIDED, (event) => setLast((event as CustomEvent<Approval>).detail));
+  return (
+    last && (
+      <Callout tone="good">
+        You {last.status} it. <To href={`/approvals/${last.id}`}>See what became of it</To>
+      </Callout>
+    )
   );
 }

@@ -1,8 +1,9 @@
 import { QueryCache, QueryClient } from "@tanstack/react-query";
 import type { z } from "zod";
+import { consentOperations } from "../../src/api/consent.js";
 import { signInOperations } from "../../src/api/sign-in.js";
 import { createClient } from "../../src/client/client.js";
-import { request, WakelaneError } from "../../src/client/transport.js";
+import { readJson, request, WakelaneError } from "../../src/client/transport.js";
 
 export const BASE_PATH: string = new URL(document.baseURI).pathname.replace(/\/$/, "");
 
@@ -52,4 +53,14 @@ export async function signOut(): Promise<void> {
 /** For what the browser fetches by itself: downloads, and a mail's frame. */
 export function deliveryUrl(id: string, part: string): string {
   return `${BASE_PATH}/v1/deliveries/${encodeURIComponent(id)}/${part}`;
+}
+
+export async function readConsent(id: string): Promise<z.output<typeof consentOperations.getConsent.output>> {
+  return readJson(await request(connection, consentOperations.getConsent, { id }));
+}
+
+export async function decideConsent(
+  decision: z.input<typeof consentOperations.decideConsent.input>,
+): Promise<{ go_to: string }> {
+  return readJson(await request(connection, consentOperations.decideConsent, decision));
 }

@@ -31,7 +31,7 @@ export function FirstWake(): ReactNode {
         </Timeline.Item>
         <Timeline.Item title="Say where it is woken" bullet={bullet(2)}>
           <Muted>
-            No endpoint yet? Run <Code>wakelane listen</Code>, start the server with{" "}
+            No endpoint yet? Run <Code>npx wakelane listen</Code>, start the server with{" "}
             <Code>WAKELANE_ALLOW_TARGETS=127.0.0.1</Code>, and use <Code>http://127.0.0.1:8471</Code>.
           </Muted>
           {lane && <WakeTargetForm lane={lane.name} />}

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { PendingApproval } from "../approvals/pending-approval.js";
+import { LastDecision, PendingApproval } from "../approvals/pending-approval.js";
 import { useApi } from "../data/hooks.js";
 import { LaneTable } from "../lanes/lane-table.js";
 import { OpenHandoff } from "../lanes/open-handoff.js";
@@ -18,6 +18,7 @@ export function HomePage(): ReactNode {
     <Page title="Home">
       <Stoppages />
       <FirstWake />
+      <LastDecision />
       <Loaded query={overview}>
         {({ waiting, digests, days }) => (
           <>

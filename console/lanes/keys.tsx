@@ -1,8 +1,11 @@
-import { Group, TextInput } from "@mantine/core";
+import { Button, Group, Stack, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
+import { useState } from "react";
+import type { Key } from "../../src/api/accounts.js";
 import { api } from "../data/api.js";
 import { Act, Form, ShownOnce } from "../parts/actions.js";
-import { Section } from "../parts/layout.js";
+import { AddressChoice } from "../parts/address-choice.js";
+import { Muted, Section } from "../parts/layout.js";
 import { Paged, Rows } from "../parts/loading.js";
 import { Status, Time } from "../parts/status.js";
 
@@ -11,7 +14,11 @@ export function Keys({ lane }: { lane: string }): ReactNode {
   return (
     <Section
       title="Keys"
-      hint={isOwners ? "These manage the whole account. The operator makes them." : "Each acts as this lane."}
+      hint={
+        isOwners
+          ? "These manage the whole account. The operator makes them."
+          : "Each acts as this lane, as does an app that you have connected."
+      }
     >
       <Paged list="listKeys" name="keys" input={{ lane }} empty="No keys.">
         {(keys) => (
@@ -21,7 +28,7 @@ export function Keys({ lane }: { lane: string }): ReactNode {
             keyOf={({ id }) => id}
             columns={{
               key: ({ id }) => id,
-              label: ({ label }) => label,
+              label: (key) => (key.addresses ? <GrantLabel grant={key} addresses={key.addresses} /> : key.label),
               status: ({ status }) => <Status>{status}</Status>,
               made: ({ created_at }) => <Time at={created_at} />,
               actions: ({ id, status, paused }) =>
@@ -52,5 +59,29 @@ export function Keys({ lane }: { lane: string }): ReactNode {
         </Form>
       )}
     </Section>
+  );
+}
+
+function GrantLabel({ grant: { id, lane, label, status }, addresses }: { grant: Key; addresses: string[] }): ReactNode {
+  const [draft, setDraft] = useState<string[]>();
+  return (
+    <Stack gap={6} align="start">
+      <span className="written">Connected app: {label}</span>
+      {draft ? (
+        <>
+          <AddressChoice lane={lane} value={draft} onChange={setDraft} />
+          <Act does={() => api.updateKey({ id, addresses: draft }).then(() => setDraft(undefined))}>Save addresses</Act>
+        </>
+      ) : (
+        <>
+          <Muted>{addresses.join(", ") || "No addresses"}</Muted>
+          {status !== "revoked" && (
+            <Button size="xs" variant="default" onClick={() => setDraft(addresses)}>
+              Change addresses
+            </Button>
+          )}
+        </>
+      )}
+    </Stack>
   );
 }

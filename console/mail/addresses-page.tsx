@@ -24,7 +24,10 @@ const options = (labels: object): { value: string; label: string }[] =>
 export function AddressesPage(): ReactNode {
   return (
     <Page title="Mail" aside={<MailTabs />}>
-      <Section title="New address">
+      <Section
+        title="New address"
+        hint="Mail wakes a lane through a runner, a preset, MCP Events or a subscription. A generic webhook carries handoffs only."
+      >
         <Form
           inline
           clears
@@ -69,15 +72,18 @@ export function AddressesPage(): ReactNode {
 function Policies({ address }: { address: Address }): ReactNode {
   const lists = Object.keys(LISTS) as (keyof typeof LISTS)[];
   function save(field: Fields): Promise<unknown> {
-    const entries = Object.fromEntries(lists.map((list) => [list, field(list).match(/[^\s,;]+/g) ?? []]));
-    return api.updateAddress({
-      id: address.id,
-      inbound: field("inbound") as Address["inbound"],
-      outbound: field("outbound") as Address["outbound"],
-      ...entries,
-    });
+    const wanted = {
+      inbound: field("inbound"),
+      outbound: field("outbound"),
+      ...Object.fromEntries(lists.map((list) => [list, field(list).match(/[^\s,;]+/g) ?? []])),
+    };
+    // Only what was edited here, so that a change from elsewhere is not undone.
+    const edited = Object.entries(wanted).filter(
+      ([name, value]) => String(value) !== String(address[name as keyof Address]),
+    );
+    return api.updateAddress({ id: address.id, ...Object.fromEntries(edited) });
   }
-  // Each field is keyed by what is saved, so that a change from elsewhere shows and is not overwritten.
+  // Each field is keyed by what is saved, so that a change from elsewhere shows.
   return (
     <Section
       title={address.address}

@@ -17,7 +17,10 @@ export function mailboxes(list: Delivery["to"]): string {
 export function SenderChecks({ mail: { from_proven, auth } }: { mail: DeliverySummary }): ReactNode {
   return (
     <>
-      <Status>{from_proven ? "proven" : "not proven"}</Status> SPF {auth.spf} · DKIM {auth.dkim} · DMARC {auth.dmarc}
+      <Status>{from_proven ? "proven" : "not proven"}</Status>{" "}
+      {from_proven && auth.spf !== "pass" && auth.dkim !== "pass"
+        ? "Sent inside this server"
+        : `SPF ${auth.spf} · DKIM ${auth.dkim} · DMARC ${auth.dmarc}`}
     </>
   );
 }

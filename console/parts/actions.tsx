@@ -15,10 +15,10 @@ interface ActProps extends ButtonProps {
 export function Act({ does, confirm, children, ...look }: ActProps): ReactNode {
   const action = useAction(does);
   const [isAsking, { open, close }] = useDisclosure();
-  const run = (): void => action.mutate(undefined, { onSuccess: close });
+  const run = (): void => void (action.isPending || action.mutate(undefined, { onSuccess: close }));
   return (
     <>
-      <Button size="xs" variant="default" {...look} loading={action.isPending} onClick={confirm ? open : run}>
+      <Button size="xs" variant="default" {...look} {...busy(action.isPending)} onClick={confirm ? open : run}>
         {children}
       </Button>
       {confirm ? (
@@ -43,6 +43,11 @@ export function Act({ does, confirm, children, ...look }: ActProps): ReactNode {
   );
 }
 
+/** Not `disabled`, which would drop the keyboard's focus. */
+function busy(isPending: boolean): object {
+  return { "aria-disabled": isPending, opacity: isPending ? 0.6 : undefined };
+}
+
 export type Fields = (name: string) => string;
 
 interface FormProps<Result> {
@@ -55,14 +60,26 @@ interface FormProps<Result> {
   clears?: boolean;
   /** Fields and button on one line. */
   inline?: boolean;
+  /** Its button is not the page's main one. */
+  quiet?: boolean;
   beside?: ReactNode;
   children: ReactNode;
 }
 
-export function Form<Result>({ submit, does, done, clears, inline, beside, children }: FormProps<Result>): ReactNode {
+export function Form<Result>({
+  submit,
+  does,
+  done,
+  clears,
+  inline,
+  quiet,
+  beside,
+  children,
+}: FormProps<Result>): ReactNode {
   const action = useAction(does);
   function onSubmit(event: FormEvent<HTMLFormElement>): void {
     event.preventDefault();
+    if (action.isPending) return;
     const form = event.currentTarget;
     const data = new FormData(form);
     action.mutate((name) => String(data.get(name) ?? "").replaceAll("\r\n", "\n"), {
@@ -75,7 +92,7 @@ export function Form<Result>({ submit, does, done, clears, inline, beside, child
         {!inline && children}
         <Group align="end" gap="xs">
           {inline && children}
-          <Button type="submit" loading={action.isPending}>
+          <Button type="submit" variant={quiet ? "default" : undefined} {...busy(action.isPending)}>
             {submit}
           </Button>
           {beside}

@@ -4,6 +4,8 @@ import { useApi } from "../data/hooks.js";
 
 interface LaneSelectProps extends Pick<NativeSelectProps, "label" | "name"> {
   value?: string;
+  /** Leaves out the owner's own lane. */
+  agentsOnly?: boolean;
   onChange?(lane: string): void;
 }
 
@@ -19,7 +21,7 @@ export function useLaneNames(): { names: string[]; isAll: boolean } | undefined 
 }
 
 /** With more lanes than a menu can hold, the name is typed. */
-export function LaneSelect({ value, onChange, ...field }: LaneSelectProps): ReactNode {
+export function LaneSelect({ value, onChange, agentsOnly, ...field }: LaneSelectProps): ReactNode {
   const lanes = useLaneNames();
   if (lanes?.isAll === false)
     return (
@@ -33,7 +35,7 @@ export function LaneSelect({ value, onChange, ...field }: LaneSelectProps): Reac
   return (
     <NativeSelect
       {...field}
-      data={lanes?.names ?? []}
+      data={lanes?.names.filter((name) => !agentsOnly || name !== "owner") ?? []}
       value={value}
       onChange={(event) => onChange?.(event.currentTarget.value)}
     />

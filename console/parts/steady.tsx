@@ -28,7 +28,12 @@ export function Steady({ children }: { children: ReactNode }): ReactNode {
     };
   }, []);
   return (
-    <Fieldset ref={box} variant="unstyled" disabled={!isSettled}>
+    <Fieldset
+      ref={box}
+      variant="unstyled"
+      disabled={!isSettled}
+      style={{ filter: isSettled ? undefined : "grayscale(1)" }}
+    >
       <Stack gap="xs">{children}</Stack>
     </Fieldset>
   );

@@ -14,12 +14,15 @@ export interface Caller {
   account: { id: number; slug: string; plan: string };
   lane: LaneRef;
   isOwner: boolean;
+  /** It came with an OAuth token, and reaches only the addresses that it was granted. */
+  isGrant: boolean;
 }
 
-export type KeyKind = "key" | "sign_in";
+export type KeyKind = "key" | "sign_in" | "grant";
 
 interface KeyHolder {
   key_id: string;
+  kind: KeyKind;
   paused: Flag;
   revoked_at: number | null;
   expires_at: number | null;
@@ -34,6 +37,20 @@ export function unauthorized(message: string): Refusal {
   return new Refusal(401, "unauthorized", message);
 }
 
+export function requireOwner({ isOwner, lane }: Caller): void {
+  if (!isOwner)
+    throw new Refusal(
+      403,
+      "owner_only",
+      `Only the owner may do this, and this key is for the lane "${lane.name}". Use an owner key.`,
+    );
+}
+
+/** As against an OAuth token. */
+export function isKey(secret: string): boolean {
+  return /^wl[ko]_[0-9a-f]*$/.test(secret);
+}
+
 /** Keys are long and random, so a plain hash protects them, and looking it up leaks nothing by its timing. */
 export function authenticate(context: Context, secret: string, kind: KeyKind = "key"): Promise<Caller> {
   return callerWhere(context, sql`keys.hash = ${sha256Hex(secret)} AND keys.kind = ${kind}`);
@@ -46,7 +63,7 @@ export function confirm(context: Context, { keyId }: { keyId: string }): Promise
 
 async function callerWhere({ db, now }: Context, condition: Sql): Promise<Caller> {
   const holder = await db.find<KeyHolder>(sql`
-    SELECT keys.id AS key_id, keys.paused, keys.revoked_at, keys.expires_at, keys.account_id, accounts.slug, accounts.plan,
+    SELECT keys.id AS key_id, keys.kind, keys.paused, keys.revoked_at, keys.expires_at, keys.account_id, accounts.slug, accounts.plan,
            keys.lane_id, lanes.name AS lane
     FROM keys JOIN accounts ON accounts.id = keys.account_id JOIN lanes ON lanes.id = keys.lane_id
     WHERE ${condition}`);
@@ -61,5 +78,12 @@ async function callerWhere({ db, now }: Context, condition: Sql): Promise<Caller
     account: { id: holder.account_id, slug: holder.slug, plan: holder.plan },
     lane: { id: holder.lane_id, account_id: holder.account_id, name: holder.lane },
     isOwner: holder.lane === OWNER_LANE,
+    isGrant: holder.kind === "grant",
   };
+}
+
+/** A condition: a grant was given this address, or there is none. Other callers are bounded by their lane alone. */
+export function isGranted({ isGrant, keyId }: Caller, addressId: Sql): Sql {
+  if (!isGrant) return sql`1 = 1`;
+  return sql`(${addressId} IS NULL OR ${addressId} IN (SELECT address_id FROM key_addresses WHERE key_id = ${keyId}))`;
 }

@@ -1,3 +1,4 @@
+import { grantedAddresses, setGrantedAddresses } from "../addresses/selection.js";
 import type { Key } from "../api/accounts.js";
 import type { Input, Output } from "../api/operations.js";
 import { conflict, invalid, notFound } from "../base/errors.js";
@@ -17,15 +18,17 @@ interface KeyRow {
   id: string;
   lane_id: number;
   lane: string;
+  kind: Key["kind"];
   label: string | null;
   paused: Flag;
   created_at: number;
   revoked_at: number | null;
 }
 
+/** What has an end is not listed: a sign-in, or a grant whose app has not come for its token. */
 const KEYS = sql`
-  SELECT keys.seq, keys.id, keys.lane_id, lanes.name AS lane, keys.label, keys.paused, keys.created_at, keys.revoked_at
-  FROM keys JOIN lanes ON lanes.id = keys.lane_id AND keys.kind <> 'sign_in'`;
+  SELECT keys.seq, keys.id, keys.lane_id, lanes.name AS lane, keys.kind, keys.label, keys.paused, keys.created_at, keys.revoked_at
+  FROM keys JOIN lanes ON lanes.id = keys.lane_id AND keys.expires_at IS NULL`;
 
 export async function issueKey(
   { db, now }: WriteContext,
@@ -60,7 +63,7 @@ export async function createKey(
     );
   }
   const issued = await issueKey(context, await laneNamed(context, caller.account.id, input.lane), input.label);
-  return { ...viewKey(await findKey(context, caller, issued.key_id)), ...issued };
+  return { ...(await viewKey(context, await findKey(context, caller, issued.key_id))), ...issued };
 }
 
 export async function listKeys(
@@ -70,30 +73,37 @@ export async function listKeys(
 ): Promise<Output<"listKeys">> {
   const lane = await laneFilter(context, caller, input.lane);
   const scope = lane ? sql`keys.lane_id = ${lane.id}` : sql`keys.account_id = ${caller.account.id}`;
-  return toPage(
-    await context.db.all<KeyRow>(sql`${KEYS} WHERE ${scope} ${oldestFirst(sql`keys.seq`, input)}`),
-    input,
-    viewKey,
-  );
+  const keys = await context.db.all<KeyRow>(sql`${KEYS} WHERE ${scope} ${oldestFirst(sql`keys.seq`, input)}`);
+  const page = toPage(keys, input, (key) => viewKey(context, key));
+  return { ...page, data: await Promise.all(page.data) };
 }
 
 export async function updateKey(
   context: WriteContext,
   caller: Caller,
-  { id, paused }: Input<"updateKey">,
+  { id, paused, addresses }: Input<"updateKey">,
 ): Promise<Key> {
+  if (paused === undefined && !addresses) throw invalid("paused is required, or for a grant, addresses.");
   await context.db.lock("keys", caller.account.id);
   const key = await findKey(context, caller, id);
   if (key.revoked_at !== null) throw conflict("key_revoked", "This key was revoked, which is final. Make a new key.");
+  if (addresses && key.kind !== "grant")
+    throw invalid("addresses must be left out: a key reaches all of its lane's. Only a grant has a list.");
+
+  const lane = { id: key.lane_id, account_id: caller.account.id, name: key.lane };
   if (paused) await retireOwnerKey(context, caller, key);
+  if (paused !== undefined) await setPaused(context, lane, id, paused);
+  if (addresses) await setGrantedAddresses(context, caller, { id, lane }, addresses);
+  return viewKey(context, await findKey(context, caller, id));
+}
+
+async function setPaused(context: WriteContext, lane: LaneRef, id: string, paused: boolean): Promise<void> {
   const changed = await context.db.run(
     sql`UPDATE keys SET paused = ${paused}, sends = 0 WHERE id = ${id} AND paused <> ${paused}`,
   );
-  const lane = { id: key.lane_id, account_id: caller.account.id, name: key.lane };
   // Ends the key's open streams.
   context.db.signal(laneTopic(lane.id));
   if (changed) await announce(context, { type: paused ? "key.paused" : "key.resumed", lane, object_id: id });
-  return viewKey({ ...key, paused: paused ? 1 : 0 });
 }
 
 export async function revokeKey(
@@ -103,15 +113,20 @@ export async function revokeKey(
 ): Promise<Output<"revokeKey">> {
   await context.db.lock("keys", caller.account.id);
   const key = await findKey(context, caller, id);
+  if (key.revoked_at === null) await retireOwnerKey(context, caller, key);
+  const ended = await endKey(context, { id: key.lane_id, account_id: caller.account.id, name: key.lane }, id);
+  return { ...(await viewKey(context, { ...key, revoked_at: context.now })), ended_subscriptions: ended };
+}
+
+/** Resolves to the subscriptions that end with it. */
+export async function endKey(context: WriteContext, lane: LaneRef, id: string): Promise<string[]> {
+  await context.db.lock("keys", lane.account_id);
   const ended = { subscriptions: [] };
-  if (key.revoked_at === null) {
-    await retireOwnerKey(context, caller, key);
-    await context.db.run(sql`UPDATE keys SET revoked_at = ${context.now} WHERE id = ${id}`);
-    const lane = { id: key.lane_id, account_id: caller.account.id, name: key.lane };
+  if (await context.db.run(sql`UPDATE keys SET revoked_at = ${context.now} WHERE id = ${id} AND revoked_at IS NULL`)) {
     context.db.signal(laneTopic(lane.id));
     await announce(context, { type: "key.revoked", lane, object_id: id, ended });
   }
-  return { ...viewKey({ ...key, revoked_at: context.now }), ended_subscriptions: ended.subscriptions };
+  return ended.subscriptions;
 }
 
 async function findKey({ db }: Context, caller: Caller, id: string): Promise<KeyRow> {
@@ -141,7 +156,11 @@ async function retireOwnerKey({ db, now }: WriteContext, caller: Caller, leaving
   );
 }
 
-function viewKey({ id, lane, label, paused, created_at, revoked_at }: KeyRow): Key {
+async function viewKey(
+  context: Context,
+  { id, lane, kind, label, paused, created_at, revoked_at }: KeyRow,
+): Promise<Key> {
   const status = revoked_at !== null ? "revoked" : paused ? "paused" : "active";
-  return { id, lane, label, status, paused: paused === 1, created_at: isoTime(created_at) };
+  const addresses = kind === "grant" ? await grantedAddresses(context, id) : null;
+  return { id, lane, kind, label, addresses, status, paused: paused === 1, created_at: isoTime(created_at) };
 }

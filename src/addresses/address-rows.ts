@@ -1,4 +1,5 @@
 import type { Caller } from "../accounts/caller.js";
+import { isGranted } from "../accounts/caller.js";
 import { domainOf, localPartOf, normalAddress } from "../base/email.js";
 import { notFound } from "../base/errors.js";
 import type { Context } from "../core/context.js";
@@ -69,7 +70,9 @@ export function addressById({ db }: Context, id: string): Promise<AddressRow> {
 /** A condition on a table whose rows belong to an address: the caller may see this one. */
 export function inReach(caller: Caller, tableName: string): Sql {
   const table = raw(tableName);
-  return caller.isOwner ? sql`${table}.account_id = ${caller.account.id}` : sql`${table}.lane_id = ${caller.lane.id}`;
+  if (caller.isOwner) return sql`${table}.account_id = ${caller.account.id}`;
+  const addressId = tableName === "addresses" ? sql`addresses.id` : sql`${table}.address_id`;
+  return sql`${table}.lane_id = ${caller.lane.id} AND ${isGranted(caller, addressId)}`;
 }
 
 /** Finds one of the caller's addresses by its id, its full form or its local part. */

@@ -21,6 +21,7 @@ import {
   inReach,
 } from "./address-rows.js";
 import { entriesOf, replaceList } from "./lists.js";
+import { isSelected, select } from "./selection.js";
 
 const MOST_PER_LANE = 100;
 
@@ -66,7 +67,8 @@ export async function claimAddress(
       "address_taken",
       `"${local}" is claimed already. List your addresses to see if it is yours, or claim another.`,
     );
-  return viewAddress(context, await addressById(context, id));
+  if (!caller.isOwner) await select(context, caller.keyId, id);
+  return viewAddress(context, caller, await addressById(context, id));
 }
 
 export async function listAddresses(
@@ -78,12 +80,12 @@ export async function listAddresses(
   const addresses = await context.db.all<AddressRow>(sql`
     ${ADDRESSES} WHERE ${inReach(caller, "addresses")} ${given(lane, ({ id }) => sql`AND addresses.lane_id = ${id}`)}
     ${oldestFirst(sql`addresses.seq`, input)}`);
-  const page = toPage(addresses, input, (address) => viewAddress(context, address));
+  const page = toPage(addresses, input, (address) => viewAddress(context, caller, address));
   return { ...page, data: await Promise.all(page.data) };
 }
 
 export async function getAddress(context: Context, caller: Caller, { id }: Input<"getAddress">): Promise<Address> {
-  return viewAddress(context, await findAddress(context, caller, id));
+  return viewAddress(context, caller, await findAddress(context, caller, id));
 }
 
 export async function updateAddress(
@@ -98,7 +100,7 @@ export async function updateAddress(
     WHERE id = ${id}`);
   for (const list of ["allow", "block", "approved"] as const)
     if (input[list]) await replaceList(context, id, list, input[list]);
-  return viewAddress(context, await addressById(context, id));
+  return viewAddress(context, caller, await addressById(context, id));
 }
 
 /** `none` takes the account's own domain away. Resolves to what was set. */
@@ -117,7 +119,7 @@ export async function setDomain(context: WriteContext, slug: string, text: strin
   return domain;
 }
 
-async function viewAddress(context: Context, address: AddressRow): Promise<Address> {
+async function viewAddress(context: Context, caller: Caller, address: AddressRow): Promise<Address> {
   const { id, lane, inbound, outbound } = address;
   const [allow, block] = [await entriesOf(context, id, "allow"), await entriesOf(context, id, "block")];
   return {
@@ -129,6 +131,7 @@ async function viewAddress(context: Context, address: AddressRow): Promise<Addre
     allow,
     block,
     approved: await entriesOf(context, id, "approved"),
+    selected: await isSelected(context, caller.keyId, id),
     created_at: isoTime(address.created_at),
   };
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import * as field from "./fields.js";
+import { ownAddresses } from "./mail-fields.js";
 import { operation } from "./operation.js";
 import { password } from "./sign-in.js";
 
@@ -13,7 +14,9 @@ const key = z
   .object({
     id: z.string(),
     lane: z.string(),
+    kind: z.enum(["key", "grant"]).describe("A grant is an app that was connected by OAuth."),
     label: z.string().nullable(),
+    addresses: z.array(z.string()).nullable().describe("All that a grant reaches. A key reaches its whole lane."),
     status: z.enum(["active", "paused", "revoked"]),
     paused: z.boolean(),
     created_at: field.timestamp,
@@ -95,9 +98,9 @@ export const accountOperations = {
 
   updateKey: operation({
     route: "PATCH /keys/{id}",
-    summary: "Pause a key, or let it work again.",
+    summary: "Pause a key or let it work again, or change the addresses that a grant reaches.",
     access: "owner",
-    input: z.strictObject({ id: field.id, paused: z.boolean() }),
+    input: z.strictObject({ id: field.id, paused: z.boolean().optional(), addresses: ownAddresses.optional() }),
     output: key,
   }),
 

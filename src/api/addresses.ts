@@ -1,5 +1,6 @@
 import { z } from "zod";
 import * as field from "./fields.js";
+import { ownAddresses } from "./mail-fields.js";
 import { operation } from "./operation.js";
 
 export const LONGEST_LIST = 5000;
@@ -17,6 +18,7 @@ const address = z
     allow: z.array(z.string()),
     block: z.array(z.string()),
     approved: z.array(z.string()).describe("Recipients that the owner approved with allow_recipient."),
+    selected: z.boolean().describe("This key's MCP events can cover it."),
     created_at: field.timestamp,
   })
   .meta({ id: "Address" });
@@ -64,6 +66,13 @@ export const addressOperations = {
     output: address,
   }),
 
+  selectAddresses: operation({
+    route: "PUT /selection",
+    summary: "Choose the addresses that this key's MCP events cover. Claiming an address selects it too.",
+    access: "any",
+    input: z.strictObject({ addresses: ownAddresses.min(1, "must not be empty; to stop events, unsubscribe") }),
+    output: z.object({ addresses: z.array(z.string()) }),
+  }),
   updateAddress: operation({
     route: "PATCH /addresses/{id}",
     summary: "Say whom an address hears from and writes to.",

@@ -147,12 +147,16 @@ export const handoffOperations = {
       lane_pins: z.array(pin).optional(),
       open_handoffs: z.array(noteSummary),
       recent_notes: z.array(noteSummary),
+      open_mail: z.array(z.string()).describe("The ids of delivered mail that has not been closed."),
+      decisions: z.array(z.string()).describe("The ids of approvals whose decision has not been read."),
       omitted: z
         .object({
           team_pins: z.int().optional(),
           lane_pins: z.int().optional(),
           open_handoffs: z.int(),
           recent_notes: z.int(),
+          open_mail: z.int(),
+          decisions: z.int(),
         })
         .describe("How many of each were left out to keep this short."),
     }),

@@ -23,6 +23,8 @@ export const ownAddress = field
   .lineUpTo(320)
   .describe("One of your addresses: in full, its part before the @, or its id.");
 
+export const ownAddresses = field.listUpTo(100, ownAddress);
+
 /** A file. Over HTTP it is the response's body. */
 export const download = z.object({
   filename: z.string(),

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { accountOperations } from "./accounts.js";
 import { addressOperations } from "./addresses.js";
 import { approvalOperations } from "./approvals.js";
+import { claimOperations } from "./claims.js";
 import { deliveryOperations } from "./deliveries.js";
 import { handoffOperations } from "./handoffs.js";
 import { messageOperations } from "./messages.js";
@@ -17,6 +18,7 @@ export const operationGroups = {
   Mail: deliveryOperations,
   Sending: messageOperations,
   Approvals: approvalOperations,
+  Work: claimOperations,
   Events: subscriptionOperations,
   Overview: overviewOperations,
 };

@@ -5,6 +5,8 @@ import { readContext, type Services, transact } from "../core/context.js";
 import { Dispatcher } from "../dispatch/dispatcher.js";
 import { hurry } from "../dispatch/outbox.js";
 import { createHttpServer } from "../http/server.js";
+import { addMcpRoute } from "../mcp/route.js";
+import { addOAuthRoutes } from "../oauth/routes.js";
 import { MailGate } from "../operations/mail-gate.js";
 import { type SmtpListener, startSmtp } from "../smtp/server.js";
 import { sql } from "../store/sql.js";
@@ -35,6 +37,8 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
   const housekeeping = new Housekeeping(services);
   const mailGate = new MailGate(services);
   const http = createHttpServer(services, mailGate);
+  addMcpRoute(http, services);
+  addOAuthRoutes(http, services);
   let smtp: SmtpListener | undefined;
 
   async function stop(): Promise<void> {

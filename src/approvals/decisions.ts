@@ -40,7 +40,7 @@ export async function decide(
   const { id, address_id, delivery_id: deliveryId } = approval;
   const lane = laneOf(approval);
   if (approval.item_seq !== null) await closeItem(context, lane.id, approval.item_seq);
-  const item = await addItem(context, lane, { kind: "decision", object_id: id, sender: "", summary: "" });
+  const item = await addItem(context, lane, { kind: "decision", object_id: id, address_id, sender: "", summary: "" });
   await context.db.run(sql`
     UPDATE approvals
     SET status = ${status}, comment = ${comment || approval.comment}, reason = ${reason ?? null}, item_seq = ${item.seq},

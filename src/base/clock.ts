@@ -14,3 +14,13 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer);
   },
 };
+
+/** Calls back every `intervalMs`, until it is cancelled. */
+export function every(clock: Clock, intervalMs: number, callback: () => void): CancelTimer {
+  const tick = (): void => {
+    cancel = clock.after(intervalMs, tick);
+    callback();
+  };
+  let cancel = clock.after(intervalMs, tick);
+  return () => cancel();
+}

@@ -57,6 +57,15 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+/** Reads one of a table's names, in any letter case. */
+export function keyOf<Table extends object>(table: Table): (text: string) => keyof Table & string {
+  return (text) => {
+    const name = text.trim().toLowerCase();
+    if (!Object.hasOwn(table, name)) throw new InvalidArgumentError(`Give one of ${Object.keys(table).join(", ")}.`);
+    return name as keyof Table & string;
+  };
+}
+
 export function onOrOff(text: string): boolean {
   const word = text.trim().toLowerCase();
   if (word !== "on" && word !== "off") throw new InvalidArgumentError("Give on or off.");

@@ -22,7 +22,7 @@ export async function listen({ port, secret, json }: { port: number; secret?: st
 }
 
 function describe({ signature, repeat, headers, body }: ReceivedCall): string {
-  const event = headers["x-memoshelf-event"] ?? body.type ?? "call";
+  const event = headers["x-memoshelf-event"] ?? body.type ?? body.name ?? "call";
   const head = [new Date().toISOString(), event, VERDICTS[signature], ...(repeat ? ["a repeat"] : [])];
   return `\n${head.join("  ")}\n${JSON.stringify(body, null, 2)}`;
 }

@@ -2,6 +2,7 @@ import { Command, Option } from "@commander-js/extra-typings";
 import { VERSION } from "../base/version.js";
 import { printing, wholeNumber } from "./command.js";
 import { addApprovalCommands } from "./commands/approvals.js";
+import { addConnectCommand } from "./commands/connect.js";
 import { addHandoffCommands } from "./commands/handoffs.js";
 import { addLaneCommands } from "./commands/lane.js";
 import { addMailCommands } from "./commands/mail.js";
@@ -33,6 +34,7 @@ export function createProgram(): Command {
   addMailCommands(program);
   addApprovalCommands(program);
   addSubscriptionCommands(program);
+  addConnectCommand(program);
 
   program.commandsGroup("For the operator, with the server's own settings:");
   printing(program, "serve", "run the server")

@@ -42,7 +42,7 @@ export async function startReceiver({
     const id = headers["webhook-id"] ?? body.batch_id;
     const repeat = seen.has(id);
     if (accepted && id) seen.add(id);
-    const challenge = accepted ? (body.data as { challenge?: unknown } | undefined)?.challenge : undefined;
+    const challenge = accepted ? ((body.data ?? body) as { challenge?: unknown }).challenge : undefined;
     response.writeHead(accepted ? 200 : 401, { "content-type": "application/json" }).end(JSON.stringify({ challenge }));
     onCall({ signature, repeat, headers, body });
   });

@@ -61,6 +61,7 @@ export interface EventDetails {
   "account.sending_resumed": object;
   "key.paused": object;
   "key.resumed": object;
+  "key.selection_changed": object;
   /** Reactions add to `ended` what they end with the key. */
   "key.revoked": { ended: { subscriptions: string[] } };
   "account.wakes_allowed": object;
@@ -72,7 +73,7 @@ export interface EventDetails {
 export type EventType = keyof EventDetails;
 
 export type LaneEvent<Type extends EventType = EventType> = {
-  [T in Type]: { type: T; lane: LaneRef; object_id: string; address_id?: string } & EventDetails[T];
+  [T in Type]: { type: T; lane: LaneRef; object_id: string; address_id?: string | undefined } & EventDetails[T];
 }[Type];
 
 /** An event as its lane's journal keeps it. */

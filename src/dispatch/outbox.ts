@@ -1,4 +1,5 @@
 import type { Context, WriteContext } from "../core/context.js";
+import type { LaneRef } from "../core/events.js";
 import { among, row, type Sql, sql } from "../store/sql.js";
 import type { Job } from "./job.js";
 
@@ -16,6 +17,17 @@ export interface StoredJob extends Job {
 
 export type DueJob = Pick<StoredJob, "id" | "kind" | "account_id" | "lane_id" | "queue" | "due_at">;
 
+/** A job that calls nobody, of which there is one for each `subject`. */
+export function laneJob<Payload>(
+  kind: { name: string },
+  lane: LaneRef,
+  subject: string | number,
+  payload: Payload,
+): NewJob<Payload> {
+  const id = `${kind.name}:${subject}`;
+  return { id, kind: kind.name, account_id: lane.account_id, lane_id: lane.id, queue: id, payload };
+}
+
 /** A job with the same id stays as it is, but becomes due no later than this one. */
 export async function enqueue<Payload>({ db }: WriteContext, job: NewJob<Payload>, dueAt: number): Promise<void> {
   const columns = { attempts: 0, failures: 0, ...job, payload: JSON.stringify(job.payload), due_at: dueAt };
@@ -25,14 +37,16 @@ export async function enqueue<Payload>({ db }: WriteContext, job: NewJob<Payload
   db.signal(JOBS_CHANGED);
 }
 
-/** Makes waiting jobs due now. A call under way is left alone. */
+/** Makes waiting jobs due now, or within `withinMs`. A call under way is left alone. */
 export async function hurry(
   { db, now }: WriteContext,
   which: { id: string } | { queue: string } | { kind: string },
+  withinMs = 0,
 ): Promise<void> {
   const condition =
     "id" in which ? sql`id = ${which.id}` : "queue" in which ? sql`queue = ${which.queue}` : sql`kind = ${which.kind}`;
-  await db.run(sql`UPDATE jobs SET due_at = ${now} WHERE ${condition} AND lease_id IS NULL AND due_at > ${now}`);
+  const dueAt = now + withinMs;
+  await db.run(sql`UPDATE jobs SET due_at = ${dueAt} WHERE ${condition} AND lease_id IS NULL AND due_at > ${dueAt}`);
   db.signal(JOBS_CHANGED);
 }
 

@@ -2,7 +2,7 @@ import type { Caller } from "../accounts/caller.js";
 import type { NoteSummary, Pin } from "../api/handoffs.js";
 import type { Input, Output } from "../api/operations.js";
 import type { Context } from "../core/context.js";
-import { countOpenItems } from "../inbox/items.js";
+import { countOpenItems, firstOpenItems } from "../inbox/items.js";
 import { countWithin } from "../store/paging.js";
 import { sql } from "../store/sql.js";
 import { listHandoffs } from "./inbox.js";
@@ -12,6 +12,7 @@ import { firstPins } from "./pins.js";
 // This answer goes into an agent's context, so every part of it is bounded.
 const MOST_HANDOFFS = 50;
 const MOST_NOTES = 10;
+const MOST_IDS = 50;
 const MOST_PINS = 50;
 const MOST_PIN_CHARACTERS = 20_000;
 
@@ -25,11 +26,13 @@ export async function whatHappenedLast(
   caller: Caller,
   { mount }: Input<"whatHappenedLast">,
 ): Promise<Output<"whatHappenedLast">> {
-  const [teamPins, lanePins, handoffs, notes] = await Promise.all([
+  const [teamPins, lanePins, handoffs, notes, mail, decisions] = await Promise.all([
     mount ? pinsWithinBudget(context, caller.account.id, null) : undefined,
     mount ? pinsWithinBudget(context, caller.account.id, caller.lane.id) : undefined,
     openHandoffs(context, caller),
     latestNotes(context, caller),
+    firstOpenItems(context, caller, "mail", MOST_IDS),
+    firstOpenItems(context, caller, "decision", MOST_IDS),
   ]);
   return {
     lane: caller.lane.name,
@@ -37,11 +40,15 @@ export async function whatHappenedLast(
     lane_pins: lanePins?.shown,
     open_handoffs: handoffs.shown,
     recent_notes: notes.shown,
+    open_mail: mail.ids,
+    decisions: decisions.ids,
     omitted: {
       team_pins: teamPins?.omitted,
       lane_pins: lanePins?.omitted,
       open_handoffs: handoffs.omitted,
       recent_notes: notes.omitted,
+      open_mail: mail.total - mail.ids.length,
+      decisions: decisions.total - decisions.ids.length,
     },
   };
 }

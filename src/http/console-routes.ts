@@ -22,6 +22,7 @@ const VIEWS = [
   "/mail/*",
   "/approvals",
   "/approvals/*",
+  "/consent/*",
 ];
 
 /** The nonce is for the one style sheet that the component library writes. */

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { FastifyReply } from "fastify";
+import { every } from "../base/clock.js";
 import { SECOND } from "../base/time.js";
 import type { Services } from "../core/context.js";
 import type { StreamPage } from "../operations/follow-stream.js";
@@ -23,11 +24,7 @@ export async function sendEventStream(
     "x-accel-buffering": "no",
   });
   response.write("retry: 1000\n\n");
-  const beat = (): void => {
-    response.write(": alive\n\n");
-    cancelBeat = clock.after(HEARTBEAT_MS, beat);
-  };
-  let cancelBeat = clock.after(HEARTBEAT_MS, beat);
+  const cancelBeat = every(clock, HEARTBEAT_MS, () => response.write(": alive\n\n"));
 
   try {
     for (; !page.done; page = await pages.next()) {

@@ -1,17 +1,58 @@
+import type { Caller } from "../accounts/caller.js";
+import { isGranted } from "../accounts/caller.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { Item, ItemKind, LaneRef } from "../core/events.js";
 import { among, row, sql } from "../store/sql.js";
 
 /** An item's state changes only under its lane's lock. */
+export interface ItemRow extends Item {
+  lane_id: number;
+  address_id: string | null;
+  batch_id: string | null;
+  landed_at: number;
+  woken_at: number | null;
+  claim_id: string | null;
+  claimed_at: number | null;
+  claim_until: number | null;
+  lapses: number;
+  closed_at: number | null;
+}
 
 export interface CarriedItem extends Item {
   closed_at: number | null;
 }
 
-export async function addItem({ db, now }: WriteContext, lane: LaneRef, item: Omit<Item, "seq">): Promise<Item> {
+export async function addItem(
+  { db, now }: WriteContext,
+  lane: LaneRef,
+  item: Omit<Item, "seq"> & { address_id?: string },
+): Promise<Item> {
   await db.lock("lane", lane.id);
   const seq = await db.insert(sql`INSERT INTO items ${row({ lane_id: lane.id, ...item, landed_at: now })}`);
   return { seq, ...item };
+}
+
+export function itemAt({ db }: Context, seq: number): Promise<ItemRow> {
+  return db.one(sql`SELECT * FROM items WHERE seq = ${seq}`);
+}
+
+export function isClaimed({ claim_until }: Pick<ItemRow, "claim_until">, now: number): boolean {
+  return claim_until !== null && claim_until > now;
+}
+
+/** The oldest open items of one kind that the caller may see, and how many there are in all. */
+export async function firstOpenItems(
+  { db }: Context,
+  caller: Caller,
+  kind: ItemKind,
+  limit: number,
+): Promise<{ ids: string[]; total: number }> {
+  const open = sql`FROM items WHERE lane_id = ${caller.lane.id} AND closed_at IS NULL AND kind = ${kind} AND ${isGranted(caller, sql`items.address_id`)}`;
+  const items = await db.all<{ object_id: string }>(sql`SELECT object_id ${open} ORDER BY seq LIMIT ${limit}`);
+  return {
+    ids: items.map(({ object_id }) => object_id),
+    total: items.length < limit ? items.length : await db.count(open),
+  };
 }
 
 /** Closing twice changes nothing. */

@@ -27,7 +27,13 @@ type Landed = Pick<DeliveryRow, "id" | "seq" | "account_id" | "lane_id" | "lane"
 /** Puts the mail in its lane's inbox. Its item says nothing of it, so that no wake can carry a stranger's words. */
 export async function deliver(context: WriteContext, delivery: Landed): Promise<void> {
   const lane = laneOf(delivery);
-  const item = await addItem(context, lane, { kind: "mail", object_id: delivery.id, sender: "", summary: "" });
+  const item = await addItem(context, lane, {
+    kind: "mail",
+    object_id: delivery.id,
+    address_id: delivery.address_id,
+    sender: "",
+    summary: "",
+  });
   await context.db.run(sql`UPDATE deliveries SET item_seq = ${item.seq} WHERE seq = ${delivery.seq}`);
   await append(context, {
     type: "message.received",

@@ -8,7 +8,7 @@ export const HELD_REASONS = {
     "DNS failed during the SPF, DKIM and DMARC checks, so its sender is not proven. Release it if it looks right.",
   unproven:
     "Neither SPF nor DKIM proves its From address, so anyone could have written it. Release it if it looks right. " +
-    "Later mail gets through once the sender's domain has SPF or DKIM, or the inbound policy is anyone.",
+    "Later mail gets through once the sender is allowed and their domain has SPF or DKIM, or the inbound policy is anyone.",
   unknown_sender:
     "The sender is proven, but unknown to this address. Release it, and allow the sender to let later mail through.",
   flood: "More than 100 mails reached this address in a minute.",

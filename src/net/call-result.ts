@@ -6,6 +6,7 @@ export interface CallResult {
   error: string | null;
   /** It used up its whole deadline, and so held a slot for that long. */
   timedOut?: boolean;
+  failedTls?: boolean;
   /** It failed as far as we know, but the other side may have acted on it. */
   uncertain?: boolean;
 }

@@ -10,6 +10,8 @@ const LONGEST_REPLY_BYTES = 16 * 1024;
 const KEEP_ALIVE: http.AgentOptions = { keepAlive: true, timeout: 4000 };
 
 export interface Post {
+  /** For the few documents that we fetch from a stranger's URL. */
+  method?: "GET";
   url: string;
   headers: Record<string, string>;
   body: string;
@@ -21,6 +23,7 @@ export interface Post {
 
 export interface PostResult extends CallResult {
   reply?: string;
+  headers?: http.IncomingHttpHeaders;
 }
 
 /** What the deadline needs to know about a call. */
@@ -51,7 +54,9 @@ export class Sender {
         progress.request?.destroy();
       });
       this.#exchange(post, progress, settle)
-        .catch((error: unknown) => settle({ status: null, error: describeFailure(error) }))
+        .catch((error: unknown) =>
+          settle({ status: null, error: describeFailure(error), failedTls: isTlsFailure(error) }),
+        )
         .finally(cancelDeadline);
     });
   }
@@ -71,7 +76,7 @@ export class Sender {
       if (!wasStale || progress.expired) throw error;
       return send(url, addresses, post, false, progress);
     });
-    const result = judge(response.statusCode ?? 0);
+    const result = { ...judge(response.statusCode ?? 0), headers: response.headers };
     if (!post.readReply) settle(result);
     settle({ ...result, reply: await readCapped(response) });
   }
@@ -80,7 +85,7 @@ export class Sender {
 function send(
   url: URL,
   addresses: string[],
-  { headers, body }: Post,
+  { method, headers, body }: Post,
   agent: http.Agent | false,
   progress: Progress,
 ): Promise<http.IncomingMessage> {
@@ -92,7 +97,7 @@ function send(
       addresses.map((address) => ({ address, family: isIP(address) })),
     );
   const options = {
-    method: "POST",
+    method: method ?? "POST",
     headers,
     agent,
     lookup,
@@ -137,6 +142,10 @@ function describeFailure(error: unknown): string {
   if (code === "ECONNRESET" || code === "EPIPE")
     return `The receiver closed the connection without answering (${code}).`;
   if (code.startsWith("HPE_")) return `The receiver's answer was not valid HTTP (${code}).`;
-  if (/CERT|TLS|SSL|EPROTO|UNABLE_TO/.test(code)) return `TLS failed; check the receiver's certificate (${code}).`;
+  if (isTlsFailure(error)) return `TLS failed; check the receiver's certificate (${code}).`;
   return `The connection failed (${code}).`;
+}
+
+function isTlsFailure(error: unknown): boolean {
+  return /CERT|TLS|SSL|EPROTO|UNABLE_TO/.test(codeOf(error));
 }

@@ -3,6 +3,7 @@ import { createKey, createLane, listKeys, revokeKey, updateKey } from "../accoun
 import { listLanes } from "../accounts/lanes.js";
 import { setPassword } from "../accounts/sign-in.js";
 import { claimAddress, getAddress, listAddresses, updateAddress } from "../addresses/addresses.js";
+import { selectAddresses } from "../addresses/selection.js";
 import { listApprovals, requestApproval } from "../approvals/requests.js";
 import { closeHandoff } from "../handoffs/close.js";
 import { getHandoff, listHandoffs } from "../handoffs/inbox.js";
@@ -32,6 +33,7 @@ import { retryWake } from "../wake/manual-retry.js";
 import { deleteWakeTarget, getWakeTarget, rotateWakeSecret, setWakeTarget } from "../wake/targets.js";
 import { testWakeTarget } from "../wake/test-call.js";
 import { approve, getApproval, reject } from "./approving.js";
+import { claimDelivery, claimHandoff } from "./claiming.js";
 import type { Handlers } from "./handler.js";
 import { getOverview, listLaneStates } from "./overview.js";
 
@@ -52,6 +54,7 @@ export const handlers: Handlers = {
   listHandoffs: { run: listHandoffs },
   getHandoff: { run: getHandoff },
   closeHandoff: { write: closeHandoff },
+  claimHandoff: { write: claimHandoff },
   storeNote: { write: storeNote },
   listNotes: { run: listNotes },
   getNote: { run: getNote },
@@ -73,6 +76,7 @@ export const handlers: Handlers = {
   claimAddress: { write: claimAddress },
   listAddresses: { run: listAddresses },
   getAddress: { run: getAddress },
+  selectAddresses: { write: selectAddresses },
   updateAddress: { write: updateAddress },
 
   listDeliveries: { run: listDeliveries },
@@ -81,6 +85,7 @@ export const handlers: Handlers = {
   downloadAttachment: { run: downloadAttachment },
   downloadHtml: { run: downloadHtml },
   closeDelivery: { write: closeDelivery },
+  claimDelivery: { write: claimDelivery },
   releaseDelivery: { write: releaseDelivery },
   rejectDelivery: { write: rejectDelivery },
   deleteDelivery: { write: deleteDelivery },

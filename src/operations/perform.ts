@@ -1,8 +1,8 @@
 import type { Caller } from "../accounts/caller.js";
+import { requireOwner } from "../accounts/caller.js";
 import type { Operation } from "../api/operation.js";
 import { type Input, type OperationName, type Output, operations } from "../api/operations.js";
 import { parseInput } from "../api/parse.js";
-import { Refusal } from "../base/errors.js";
 import { type Commit, readContext, type Services, transact } from "../core/context.js";
 import type { Handler } from "./handler.js";
 import { handlers } from "./handlers.js";
@@ -23,13 +23,7 @@ export async function perform<Name extends OperationName>(
 ): Promise<Output<Name>> {
   const { name, caller, idempotencyKey: key } = request;
   const operation: Operation = operations[name];
-  if (operation.access === "owner" && !caller.isOwner) {
-    throw new Refusal(
-      403,
-      "owner_only",
-      `Only the owner may do this, and this key is for the lane "${caller.lane.name}". Use an owner key.`,
-    );
-  }
+  if (operation.access === "owner") requireOwner(caller);
   const input = parseInput(operation.input, request.input) as Input<Name>;
   const handler: Handler<Name> = handlers[name];
   const commit: Commit<Output<Name>> = (work) =>

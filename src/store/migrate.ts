@@ -4,12 +4,13 @@ import { handoffsAndWakes } from "./migrations/001-handoffs-and-wakes.js";
 import { mail } from "./migrations/002-mail.js";
 import { sendingAndApprovals } from "./migrations/003-sending-and-approvals.js";
 import { signIn } from "./migrations/004-sign-in.js";
+import { mcp } from "./migrations/005-mcp.js";
 import { type Migration, SCHEMA_WORDS } from "./migrations/schema-words.js";
 import { byDialect, sql } from "./sql.js";
 import type { Reader, Store } from "./store.js";
 
 /** A store's format is the number of these that it has had. Append only: a released one never changes. */
-const MIGRATIONS: Migration[] = [handoffsAndWakes, mail, sendingAndApprovals, signIn];
+const MIGRATIONS: Migration[] = [handoffsAndWakes, mail, sendingAndApprovals, signIn, mcp];
 
 export async function migrate(store: Store): Promise<void> {
   if ((await readFormat(store.reader)) === MIGRATIONS.length) return;

@@ -29,14 +29,18 @@ export async function fanOut(context: WriteContext, event: JournalEntry): Promis
   for (const subscription of subscriptions) {
     if (!eventTypesOf(subscription).some((type) => type === event.type)) continue;
     const { id, account_id, lane_id } = subscription;
-    // Padded, so that the order of the ids is the order of the events.
-    const jobId = `${id}:${String(event.position).padStart(15, "0")}`;
+
     await enqueue<EventCall>(
       context,
-      { id: jobId, kind: EVENT, account_id, lane_id, queue: id, payload: { event } },
+      { id: eventJobId(id, event), kind: EVENT, account_id, lane_id, queue: id, payload: { event } },
       context.now,
     );
   }
+}
+
+/** Padded, so that the order of the ids is the order of the events. */
+export function eventJobId(subscriptionId: string, { position }: JournalEntry): string {
+  return `${subscriptionId}:${String(position).padStart(15, "0")}`;
 }
 
 export function oldestWaiting(context: Context, subscriptionId: string, except = ""): Promise<string | undefined> {

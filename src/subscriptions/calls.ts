@@ -1,19 +1,23 @@
 import { randomBytes } from "node:crypto";
-import { newId, newSecret } from "../base/ids.js";
+import { newId, newSecret, sha256Hex } from "../base/ids.js";
 import { standardHeaders } from "../base/signatures.js";
-import { isoTime, SECOND } from "../base/time.js";
+import { isoTime, MINUTE, SECOND } from "../base/time.js";
 import { VERSION } from "../base/version.js";
 import type { Services } from "../core/context.js";
+import type { Rate } from "../core/rate-limiter.js";
 import type { CallResult } from "../net/call-result.js";
 import type { PostResult } from "../net/sender.js";
 
 export const EVENT_DEADLINE_MS = 10 * SECOND;
 export const CHALLENGE_DEADLINE_MS = 5 * SECOND;
 
+export const CHALLENGES: Rate = { what: "challenges for one account", count: 120, perMs: MINUTE };
+
 export interface Endpoint {
   subscriptionId: string;
   url: string;
   secrets: string[];
+  headers?: Record<string, string>;
 }
 
 export function newStandardSecret(): string {
@@ -25,24 +29,32 @@ export function postEvent(services: Services, endpoint: Endpoint, id: string, ev
 }
 
 /** Proves that whoever runs the URL wants our calls, so that no subscription can aim them at a stranger. */
-export async function challenge(services: Services, endpoint: Endpoint): Promise<CallResult> {
+export async function challenge(
+  services: Services,
+  endpoint: Endpoint,
+  wrap = (challenge: string): { id: string; body: object } => ({
+    id: newId("msg"),
+    body: {
+      type: "subscription.challenge",
+      timestamp: isoTime(services.clock.now()),
+      data: { subscription_id: endpoint.subscriptionId, challenge },
+    },
+  }),
+): Promise<CallResult> {
   const challenge = newSecret("ch");
-  const body = {
-    type: "subscription.challenge",
-    timestamp: isoTime(services.clock.now()),
-    data: { subscription_id: endpoint.subscriptionId, challenge },
-  };
-  const { reply, ...result } = await post(services, endpoint, newId("msg"), body, {
+  const { id, body } = wrap(challenge);
+  const { reply, ...result } = await post(services, endpoint, id, body, {
     deadlineMs: CHALLENGE_DEADLINE_MS,
     readReply: true,
   });
-  if (result.error !== null || echoed(reply) === challenge) return result;
+  // Hashes are compared, so the time that it takes says nothing of the challenge.
+  if (result.error !== null || sha256Hex(echoed(reply)) === sha256Hex(challenge)) return result;
   return { ...result, error: 'The receiver did not answer with the challenge, as JSON: {"challenge": "ch_…"}.' };
 }
 
 function post(
   services: Services,
-  { url, secrets }: Endpoint,
+  { url, secrets, headers: own }: Endpoint,
   id: string,
   message: object,
   options: { deadlineMs: number; readReply?: true },
@@ -53,14 +65,16 @@ function post(
     accept: "application/json",
     "user-agent": `Wakelane/${VERSION}`,
     ...standardHeaders(secrets, id, services.clock.now(), body),
+    ...own,
   };
   return services.sender.post({ url, headers, body, ...options });
 }
 
-function echoed(reply = ""): unknown {
+function echoed(reply = ""): string {
   try {
-    return JSON.parse(reply.trim()).challenge;
+    const { challenge } = JSON.parse(reply.trim());
+    return typeof challenge === "string" ? challenge : "";
   } catch {
-    return undefined;
+    return "";
   }
 }

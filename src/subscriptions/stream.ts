@@ -1,4 +1,4 @@
-import { type Caller, confirm } from "../accounts/caller.js";
+import { type Caller, confirm, isGranted } from "../accounts/caller.js";
 import { findAddressIfGiven } from "../addresses/address-rows.js";
 import type { Input, Output } from "../api/operations.js";
 import type { StreamEvent } from "../api/subscriptions.js";
@@ -8,6 +8,7 @@ import type { Context } from "../core/context.js";
 import { watch } from "../core/watch.js";
 import { type JournalEntry, laneTopic } from "../inbox/journal.js";
 import { given, nothing, type Sql, sql } from "../store/sql.js";
+import { cursorAt, findPosition, journalEnd, readAfter } from "./cursors.js";
 
 /** A lane's journal, read from a cursor. */
 
@@ -39,7 +40,7 @@ export async function* followStream(
   forMs?: number,
 ): AsyncGenerator<StreamPage> {
   const address = await findAddressIfGiven(context, caller, input.address);
-  const ofAddresses = sql`(address_id IS NOT NULL ${given(address, ({ id }) => sql`AND address_id = ${id}`)})`;
+  const ofAddresses = sql`(address_id IS NOT NULL AND ${isGranted(caller, sql`events.address_id`)} ${given(address, ({ id }) => sql`AND address_id = ${id}`)})`;
   const wanted = sql`(${ofAddresses} ${input.handoffs ? sql`OR type = 'handoff.received'` : nothing})`;
   const laneId = address?.lane_id ?? caller.lane.id;
 
@@ -56,7 +57,7 @@ export async function* followStream(
   }
 }
 
-export async function readPage(
+async function readPage(
   context: Context,
   laneId: number,
   cursor: string | undefined,
@@ -65,38 +66,17 @@ export async function readPage(
 ): Promise<StreamPage> {
   const end = await journalEnd(context, laneId);
   if (cursor === "now") return { entries: [], cursor: cursorAt(end) };
-  const after = cursor === undefined ? 0 : await positionOf(context, laneId, cursor, end.position);
-  const events = await context.db.all<JournalEntry>(sql`
-    SELECT * FROM events WHERE lane_id = ${laneId} AND position > ${after} AND position <= ${end.position} AND ${wanted}
-    ORDER BY position LIMIT ${limit}`);
-  const entries = events.map((entry) => ({ cursor: cursorAt(entry), event: eventBody(entry) }));
-  return { entries, cursor: cursorAt(events[limit - 1] ?? end) };
-}
-
-/** Events commit in the order of their positions, so all up to this one can be read. */
-function journalEnd({ db }: Context, laneId: number): Promise<{ position: number; id: string | null }> {
-  return db.one(sql`
-    SELECT last_position AS position, (SELECT events.id FROM events WHERE lane_id = lanes.id AND position = last_position) AS id
-    FROM lanes WHERE lanes.id = ${laneId}`);
-}
-
-/** A position, and enough of its event's id to tell it from the event that takes its place after a restore. */
-export function cursorAt({ position, id }: { position: number; id: string | null }): string {
-  return id === null ? String(position) : `${position}.${id.slice(-8)}`;
-}
-
-async function positionOf({ db }: Context, laneId: number, cursor: string, end: number): Promise<number> {
-  const [digits, mark = ""] = cursor.split(".");
-  const position = Number(digits);
-  const nearest = await db.find<JournalEntry>(
-    sql`SELECT * FROM events WHERE lane_id = ${laneId} AND position >= ${position} ORDER BY position LIMIT 1`,
-  );
-  const isGood =
-    nearest?.position === position ? nearest.id.endsWith(mark) : (nearest?.position ?? end + 1) === position + 1;
-  if (isGood) return position;
-  throw new Refusal(
-    410,
-    "cursor_expired",
-    "This cursor is over 30 days old, from another lane, or from after the backup that was restored. Read your inbox, then go on without a cursor.",
-  );
+  const after = cursor === undefined ? 0 : await findPosition(context, laneId, cursor, end.position);
+  if (after === undefined) {
+    throw new Refusal(
+      410,
+      "cursor_expired",
+      "This cursor is over 30 days old, from another lane, or from after the backup that was restored. Read your inbox, then go on without a cursor.",
+    );
+  }
+  const page = await readAfter(context, laneId, after, wanted, limit);
+  return {
+    entries: page.entries.map((entry) => ({ cursor: cursorAt(entry), event: eventBody(entry) })),
+    cursor: page.cursor,
+  };
 }

@@ -5,17 +5,13 @@ import { MAIL_EVENTS } from "../api/mail-fields.js";
 import type { Input, Output } from "../api/operations.js";
 import { conflict, Refusal } from "../base/errors.js";
 import { newId } from "../base/ids.js";
-import { MINUTE } from "../base/time.js";
 import { type Context, transact, type WriteContext } from "../core/context.js";
-import type { Rate } from "../core/rate-limiter.js";
 import { row, sql } from "../store/sql.js";
 import { resume } from "./backlog.js";
-import { challenge, newStandardSecret } from "./calls.js";
-import { type SubscriptionRow, subscriptionById, viewSubscription } from "./subscription-rows.js";
-import { replaceSecret } from "./subscriptions.js";
+import { CHALLENGES, challenge, newStandardSecret } from "./calls.js";
+import { replaceSecret, type SubscriptionRow, subscriptionById, viewSubscription } from "./subscription-rows.js";
 
 const MOST_PER_ADDRESS = 20;
-const CHALLENGES: Rate = { what: "challenges for one account", count: 120, perMs: MINUTE };
 
 interface Wanted {
   address: AddressRow;
@@ -65,7 +61,7 @@ async function save(context: WriteContext, wanted: Wanted, id: string, secret: s
   await db.lock("lane", address.lane_id);
   const same = await findSame(context, wanted);
   if (same) {
-    await replaceSecret(context, same, secret);
+    await replaceSecret(context, "subscriptions", same, secret);
     await resume(context, same);
     return same;
   }

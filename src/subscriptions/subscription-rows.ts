@@ -4,8 +4,9 @@ import { MAIL_EVENTS } from "../api/mail-fields.js";
 import type { Subscription } from "../api/subscriptions.js";
 import { isoTime } from "../base/time.js";
 import type { RotatingSecret } from "../base/vault.js";
-import type { Context } from "../core/context.js";
-import { type Sql, sql } from "../store/sql.js";
+import { ROTATION_OVERLAP } from "../base/vault.js";
+import type { Context, WriteContext } from "../core/context.js";
+import { raw, type Sql, sql } from "../store/sql.js";
 import type { Flag } from "../store/store.js";
 
 /** A subscription changes only under the lock of its address's lane. */
@@ -62,4 +63,18 @@ export function viewSubscription(context: Context, subscription: SubscriptionRow
     key_id,
     created_at: isoTime(subscription.created_at),
   };
+}
+
+/** The old one goes on signing for a while. */
+export async function replaceSecret(
+  { db, now, services }: WriteContext,
+  table: "subscriptions" | "callbacks",
+  id: string,
+  secret: string,
+): Promise<void> {
+  const present = await db.one<{ secret: string }>(sql`SELECT secret FROM ${raw(table)} WHERE id = ${id}`);
+  if (services.vault.open(present.secret) === secret) return;
+  await db.run(sql`
+    UPDATE ${raw(table)} SET old_secret = secret, old_secret_until = ${now + ROTATION_OVERLAP}, secret = ${services.vault.seal(secret)}
+    WHERE id = ${id}`);
 }

@@ -6,7 +6,6 @@ import type { Input, Output } from "../api/operations.js";
 import type { EventAttempt, Subscription } from "../api/subscriptions.js";
 import { notFound } from "../base/errors.js";
 import { MINUTE } from "../base/time.js";
-import { ROTATION_OVERLAP } from "../base/vault.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { Rate } from "../core/rate-limiter.js";
 import { attemptsOfQueue, viewReport } from "../dispatch/attempt-log.js";
@@ -15,7 +14,13 @@ import { oldestFirst, toPage } from "../store/paging.js";
 import { given, sql } from "../store/sql.js";
 import { advance, EVENT, EVENT_KEPT_FOR, type EventCall, removeSubscription, resume, STRAGGLER } from "./backlog.js";
 import { newStandardSecret } from "./calls.js";
-import { isVisibleTo, SUBSCRIPTIONS, type SubscriptionRow, viewSubscription } from "./subscription-rows.js";
+import {
+  isVisibleTo,
+  replaceSecret,
+  SUBSCRIPTIONS,
+  type SubscriptionRow,
+  viewSubscription,
+} from "./subscription-rows.js";
 
 const RESUMES: Rate = { what: "resumes for one account", count: 120, perMs: MINUTE };
 
@@ -72,16 +77,8 @@ export async function rotateSubscriptionSecret(
 ): Promise<Output<"rotateSubscriptionSecret">> {
   const subscription = await lockSubscription(context, caller, id);
   const secret = newStandardSecret();
-  await replaceSecret(context, id, secret);
+  await replaceSecret(context, "subscriptions", id, secret);
   return { ...viewSubscription(context, subscription), secret };
-}
-
-export async function replaceSecret({ db, now, services }: WriteContext, id: string, secret: string): Promise<void> {
-  const present = await db.one<{ secret: string }>(sql`SELECT secret FROM subscriptions WHERE id = ${id}`);
-  if (services.vault.open(present.secret) === secret) return;
-  await db.run(sql`
-    UPDATE subscriptions SET old_secret = secret, old_secret_until = ${now + ROTATION_OVERLAP}, secret = ${services.vault.seal(secret)}
-    WHERE id = ${id}`);
 }
 
 export async function listSubscriptionAttempts(

@@ -83,7 +83,7 @@ async function beginCalling(
 async function record(context: WriteContext, job: Job<Batch>, { error }: CallResult): Promise<number | null> {
   if (error === null) {
     await endBatch(context, job.id, { woken: true });
-    await markWorking(context, job.lane_id);
+    await markWorking(context, job);
     return null;
   }
   const wait = context.services.settings.wakeRetryWaits[job.failures - 1];

@@ -3,7 +3,7 @@ import { startOfNextMonth } from "../base/time.js";
 import type { WriteContext } from "../core/context.js";
 import type { LaneRef } from "../core/events.js";
 import type { JobKind } from "../dispatch/job.js";
-import { enqueue } from "../dispatch/outbox.js";
+import { enqueue, laneJob } from "../dispatch/outbox.js";
 import { IS_UNWOKEN } from "../inbox/items.js";
 import { sql } from "../store/sql.js";
 import { hasAllowanceLeft } from "./allowance.js";
@@ -32,10 +32,5 @@ export async function catchUpAccount(context: WriteContext, accountId: number): 
 }
 
 function scheduleCatchUp(context: WriteContext, lane: LaneRef, dueAt: number): Promise<void> {
-  const id = `${catchUp.name}:${lane.id}`;
-  return enqueue(
-    context,
-    { id, kind: catchUp.name, account_id: lane.account_id, lane_id: lane.id, queue: id, payload: null },
-    dueAt,
-  );
+  return enqueue(context, laneJob(catchUp, lane, lane.id, null), dueAt);
 }

@@ -3,7 +3,8 @@ import { laneById } from "../accounts/lanes.js";
 import { counted } from "../base/text.js";
 import type { WriteContext } from "../core/context.js";
 import type { Job } from "../dispatch/job.js";
-import { raiseNotice } from "../inbox/notices.js";
+import { IS_UNWOKEN } from "../inbox/items.js";
+import { raiseNotice, settleNotice } from "../inbox/notices.js";
 import { sql } from "../store/sql.js";
 
 /** A batch has run out of retries. The owner hears of the first such batch only, until a call gets through. */
@@ -19,13 +20,20 @@ export async function markFailing(context: WriteContext, job: Job, lastError: st
     summary: `Wakes for ${whose} are failing`,
     body:
       `The batch ${job.id} was given up after ${counted(job.attempts, "attempt")}. The last one ended so: ${lastError}\n\n` +
-      `Its handoffs are still open in the lane's inbox. Once the receiver works, run \`wakelane wake retry ${job.id}\`, ` +
+      `Its handoffs are still open in the lane's inbox. Once the receiver works, press Retry in the delivery log, run \`wakelane wake retry ${job.id}\`, ` +
       "or save the target again to wake everything that was missed.",
   });
 }
 
-export async function markWorking({ db }: WriteContext, laneId: number): Promise<void> {
-  await db.run(
-    sql`UPDATE wake_targets SET failing_since = NULL WHERE lane_id = ${laneId} AND failing_since IS NOT NULL`,
+export async function markWorking(context: WriteContext, { lane_id, account_id }: Job): Promise<void> {
+  const wasFailing = await context.db.run(
+    sql`UPDATE wake_targets SET failing_since = NULL WHERE lane_id = ${lane_id} AND failing_since IS NOT NULL`,
   );
+  // While work that no call delivered is still open, the note is still true.
+  const missed =
+    wasFailing &&
+    (await context.db.find(
+      sql`SELECT 1 FROM items WHERE lane_id = ${lane_id} AND kind = 'handoff' AND ${IS_UNWOKEN} LIMIT 1`,
+    ));
+  if (wasFailing && !missed) await settleNotice(context, account_id, `wakes-failing:${lane_id}`);
 }

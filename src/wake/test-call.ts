@@ -33,7 +33,7 @@ export async function testWakeTarget(
   const result = await webhookCall(context, lane, target, job.id, [SAMPLE])();
   return transact(services, async (writing) => {
     await writing.db.lock("lane", lane.id);
-    if (result.error === null) await markWorking(writing, lane.id);
+    if (result.error === null) await markWorking(writing, job);
     await logCall(writing, job, { result, startedAt: now, durationMs: writing.now - now }, null);
     return viewAttempt((await lastAttemptOf(writing, caller.account.id, job.id)) as Attempt<Batch>);
   });

@@ -1,7 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { type Arguments, type OperationName, operationNames, operations } from "../../src/api/operations.js";
+import { CONSOLE_HEADER } from "../../src/api/sign-in.js";
+import { createClient } from "../../src/client/client.js";
+import { TOOLS } from "../../src/mcp/tools.js";
 import { answering, DESK, message, smtpSession } from "../support/mail.js";
+import { mcpHost } from "../support/mcp.js";
+import { oauthApp } from "../support/oauth.js";
+import type { World } from "../support/world.js";
 import { startWorld, test } from "../support/world.js";
 
 /** An account with one of everything, all of it belonging to the lane `mine`. */
@@ -19,7 +25,8 @@ async function furnish() {
 
   receiver.respond = answering(() => receiver.status);
   await mine.claimAddress({ local: "desk" });
-  const subscriptionId = (await mine.createSubscription({ address: DESK, url: receiver.url })).id;
+  const subscribe = async () => (await mine.createSubscription({ address: DESK, url: receiver.url })).id;
+  const subscriptionId = await subscribe();
   const smtp = await smtpSession(world.server.smtpPort as number);
   const attachment = { "Content-Type": "application/pdf", Subject: "private" };
   for (let count = 0; count < 3; count++) await smtp.send(message(attachment));
@@ -35,11 +42,16 @@ async function furnish() {
   const batchId: string = (await receiver.call(1)).body.batch_id;
   await world.settle();
   receiver.status = 200;
+  const otherOwner = await world.addAccount("other");
+  const app = await oauthApp(world);
   const keys = {
     revoked: revoked.key,
     paused: paused.key,
-    otherAccount: (await world.addAccount("other")).key,
+    otherAccount: otherOwner.key,
+    otherAccountsLane: (await world.lane("mine-too", undefined, { of: otherOwner })).key,
     otherLane: (await world.lane("theirs")).key,
+    grantWithoutAddress: (await app.connect("mine")).access_token as string,
+    grant: (await app.connect("mine", [DESK])).access_token as string,
     ownLane: mine.key,
     owner: owner.key,
   };
@@ -48,6 +60,7 @@ async function furnish() {
     mailIds,
     approvalIds,
     subscriptionId,
+    subscribe,
     keys,
     handoff,
     batchId,
@@ -58,13 +71,27 @@ async function furnish() {
 
 type Things = Awaited<ReturnType<typeof furnish>>;
 type Who = keyof Things["keys"];
-type Verdict = "ok" | "not_found" | "owner_only";
-type Verdicts = Record<Exclude<Who, "paused" | "revoked">, Verdict>;
+type Verdict = "ok" | "not_found" | "owner_only" | "not_recipient";
+type Verdicts = Record<Exclude<Who, "paused" | "revoked" | "otherAccountsLane">, Verdict>;
 
 /** Anyone may ask, and gets only what is theirs. */
-const OPEN: Verdicts = { owner: "ok", ownLane: "ok", otherLane: "ok", otherAccount: "ok" };
+const OPEN: Verdicts = {
+  owner: "ok",
+  ownLane: "ok",
+  otherLane: "ok",
+  otherAccount: "ok",
+  grant: "ok",
+  grantWithoutAddress: "ok",
+};
 const OF_THE_LANE: Verdicts = { ...OPEN, otherLane: "not_found", otherAccount: "not_found" };
-const ANY_OWNER: Verdicts = { ...OPEN, ownLane: "owner_only", otherLane: "owner_only" };
+const OF_THE_ADDRESS: Verdicts = { ...OF_THE_LANE, grantWithoutAddress: "not_found" };
+const ANY_OWNER: Verdicts = {
+  ...OPEN,
+  ownLane: "owner_only",
+  otherLane: "owner_only",
+  grant: "owner_only",
+  grantWithoutAddress: "owner_only",
+};
 const ITS_OWNER: Verdicts = { ...ANY_OWNER, otherAccount: "not_found" };
 
 const lane = () => ({ lane: "mine" });
@@ -74,7 +101,7 @@ const mail = ({ mailIds }: Things) => ({ id: mailIds[0] });
 const subscription = ({ subscriptionId }: Things) => ({ id: subscriptionId });
 
 /** In an order in which no row takes away what a later one needs. */
-const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<Name>] } = {
+const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<Name> | Promise<Arguments<Name>>] } = {
   whoami: [OPEN, none],
   getAccount: [ANY_OWNER, none],
   updateAccount: [ANY_OWNER, none],
@@ -101,6 +128,7 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   listHandoffs: [OF_THE_LANE, lane],
   getHandoff: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.id })],
   whatHappenedLast: [OPEN, () => ({ mount: true })],
+  claimHandoff: [{ ...OF_THE_LANE, owner: "not_recipient" }, ({ handoff }) => ({ id: handoff.id, lease_seconds: 0 })],
   closeHandoff: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.id })],
   storeNote: [OF_THE_LANE, ({ handoff }) => ({ summary: "private", thread_id: handoff.thread_id })],
   listNotes: [OPEN, () => ({ q: "private" })],
@@ -112,25 +140,30 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
 
   claimAddress: [OF_THE_LANE, () => ({ lane: "mine", local: randomUUID() })],
   listAddresses: [OF_THE_LANE, lane],
-  getAddress: [OF_THE_LANE, () => ({ id: DESK })],
+  getAddress: [OF_THE_ADDRESS, () => ({ id: DESK })],
+  selectAddresses: [OF_THE_ADDRESS, () => ({ addresses: [DESK] })],
   updateAddress: [ITS_OWNER, () => ({ id: DESK })],
   listDeliveries: [OPEN, none],
-  getDelivery: [OF_THE_LANE, mail],
-  downloadRaw: [OF_THE_LANE, mail],
-  downloadAttachment: [OF_THE_LANE, (things) => ({ ...mail(things), n: 0 })],
+  getDelivery: [OF_THE_ADDRESS, mail],
+  downloadRaw: [OF_THE_ADDRESS, mail],
+  downloadAttachment: [OF_THE_ADDRESS, (things) => ({ ...mail(things), n: 0 })],
   // The mail has none.
   downloadHtml: [{ ...ITS_OWNER, owner: "not_found" }, mail],
-  closeDelivery: [OF_THE_LANE, mail],
+  claimDelivery: [{ ...OF_THE_ADDRESS, owner: "not_recipient" }, (things) => ({ ...mail(things), lease_seconds: 0 })],
+  closeDelivery: [OF_THE_ADDRESS, mail],
   releaseDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[1] })],
   rejectDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[2] })],
   // The owner sends as the lane `owner`, which has no such address.
-  sendMessage: [{ ...OF_THE_LANE, owner: "not_found" }, () => ({ from: DESK, to: DESK, subject: "private", text: "" })],
-  listSendAttempts: [OF_THE_LANE, mail],
+  sendMessage: [
+    { ...OF_THE_ADDRESS, owner: "not_found" },
+    () => ({ from: DESK, to: DESK, subject: "private", text: "" }),
+  ],
+  listSendAttempts: [OF_THE_ADDRESS, mail],
   listSuppressions: [ANY_OWNER, none],
   clearSuppression: [{ ...ITS_OWNER, owner: "not_found" }, () => ({ address: "never@suppressed.test" })],
-  requestApproval: [OF_THE_LANE, () => ({ address: DESK, summary: "private" })],
+  requestApproval: [OF_THE_ADDRESS, () => ({ address: DESK, summary: "private" })],
   listApprovals: [OPEN, none],
-  getApproval: [OF_THE_LANE, ({ approvalIds }) => ({ id: approvalIds[0] })],
+  getApproval: [OF_THE_ADDRESS, ({ approvalIds }) => ({ id: approvalIds[0] })],
   approve: [ITS_OWNER, ({ approvalIds }) => ({ id: approvalIds[0] })],
   reject: [ITS_OWNER, ({ approvalIds }) => ({ id: approvalIds[1] })],
   deleteDelivery: [ITS_OWNER, mail],
@@ -142,30 +175,88 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   resumeSubscription: [OF_THE_LANE, subscription],
   rotateSubscriptionSecret: [OF_THE_LANE, subscription],
   listSubscriptionAttempts: [OF_THE_LANE, subscription],
-  // Its own lane has deleted it by the time that the owner asks.
-  deleteSubscription: [{ ...OF_THE_LANE, owner: "not_found" }, subscription],
-  readStream: [OF_THE_LANE, desk],
+  deleteSubscription: [OF_THE_LANE, async (things) => ({ id: await things.subscribe() })],
+  readStream: [OF_THE_ADDRESS, desk],
 };
 
 test("every operation has a row", () => {
   expect(Object.keys(ROWS).sort()).toEqual(operationNames.toSorted());
 });
 
-test("each kind of caller gets from each operation what is theirs, in the documented shape, and nothing else", async () => {
-  const things = await furnish();
-  for (const [name, [verdicts, input]] of Object.entries(ROWS) as [OperationName, (typeof ROWS)[OperationName]][]) {
-    const expected = { revoked: "unauthorized", paused: "key_paused", ...verdicts };
-    for (const [who, key] of Object.entries(things.keys) as [Who, string][]) {
-      const call = things.world.clientFor(key)[name] as (input: object) => Promise<unknown>;
-      const { verdict, answer } = await call(input(things)).then(
-        (answer) => ({ verdict: "ok", answer }),
-        ({ code, message }) => ({ verdict: code, answer: message }),
-      );
-      expect(verdict, `${name} as ${who}: ${JSON.stringify(answer)}`).toBe(expected[who]);
-      if (verdict === "ok" && !(answer instanceof Blob))
-        expect(operations[name].output.parse(answer), name).toEqual(answer);
-      if (who !== "owner" && who !== "ownLane")
-        expect(JSON.stringify(answer), `${name} as ${who}`).not.toContain("private");
+type Call = (input: object) => Promise<unknown>;
+
+interface Door {
+  /** Undefined if this door does not lead to the operation. */
+  open(world: World, key: string, name: OperationName): Call | undefined;
+  /** Who is turned away before any operation. */
+  refuses: Partial<Record<Who, string>>;
+}
+
+const NO_TOKENS = { grant: "unauthorized", grantWithoutAddress: "unauthorized" };
+
+const DOORS: Record<string, Door> = {
+  "/v1": { open: (world, key, name) => world.clientFor(key)[name] as Call, refuses: NO_TOKENS },
+  "/api/v1": {
+    open: (world, key, name) => createClient({ url: `${world.server.url}/api`, key })[name] as Call,
+    refuses: NO_TOKENS,
+  },
+  "the console's cookie": {
+    open: (world, key, name) => async (input) => {
+      const signedIn = await world.http("POST", "/v1/sign-in", {
+        key: "",
+        body: { key },
+        headers: { [CONSOLE_HEADER]: "1" },
+      });
+      if (signedIn.status !== 200) throw signedIn.json.error;
+      const cookie = signedIn.headers.get("set-cookie")?.split(";")[0] ?? "";
+      const withCookie: typeof fetch = (url, init) => fetch(url, { ...init, headers: { ...init?.headers, cookie } });
+      return (createClient({ url: world.server.url, key: null, fetch: withCookie })[name] as Call)(input);
+    },
+    refuses: { ...NO_TOKENS, ownLane: "owner_only", otherLane: "owner_only" },
+  },
+  "/mcp": {
+    open(world, key, name) {
+      const tool = Object.keys(TOOLS).find((tool) => TOOLS[tool]?.operation === name);
+      if (!tool) return undefined;
+      return async (input) => {
+        const { untrusted, ...answer } = await mcpHost(world, key).tool(tool, { ...input });
+        return answer;
+      };
+    },
+    refuses: { owner: "lane_key_required", otherAccount: "lane_key_required" },
+  },
+};
+
+test.for(Object.entries(DOORS))(
+  "through %s, each kind of caller gets from each operation what is theirs, and nothing else",
+  async ([, door]) => {
+    const things = await furnish();
+
+    for (const [name, [verdicts, input]] of Object.entries(ROWS) as [OperationName, (typeof ROWS)[OperationName]][]) {
+      const otherAccountsLane = door.refuses.otherLane ?? verdicts.otherLane;
+      const expected = {
+        revoked: "unauthorized",
+        paused: "key_paused",
+        otherAccountsLane,
+        ...verdicts,
+        ...door.refuses,
+      };
+      for (const [who, key] of Object.entries(things.keys) as [Who, string][]) {
+        const call = door.open(things.world, key, name);
+        if (!call) continue;
+        const { verdict, answer } = await call(await input(things)).then(
+          (answer) => ({ verdict: "ok", answer }),
+          ({ code, message }) => ({ verdict: code, answer: message }),
+        );
+
+        expect(verdict, `${name} as ${who}: ${JSON.stringify(answer)}`).toBe(expected[who]);
+        if (verdict === "ok" && !(answer instanceof Blob))
+          expect(operations[name].output.parse(answer), name).toEqual(answer);
+        const shown = JSON.stringify(answer);
+        if (!["owner", "ownLane", "grant", "grantWithoutAddress"].includes(who))
+          expect(shown, `${name} as ${who}`).not.toContain("private");
+        if (who === "grantWithoutAddress" && verdict === "ok") expect(shown, name).not.toMatch(/dlv_|apr_/);
+      }
     }
-  }
-});
+  },
+);

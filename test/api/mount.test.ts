@@ -40,5 +40,12 @@ test("the mount is bounded, and says how much it left out", async () => {
   expect(
     [mount.team_pins, mount.lane_pins, mount.open_handoffs, mount.recent_notes].map((part) => part?.length),
   ).toEqual([50, 2, 50, 10]);
-  expect(mount.omitted).toEqual({ team_pins: 3, lane_pins: 1, open_handoffs: 7, recent_notes: 2 });
+  expect(mount.omitted).toEqual({
+    team_pins: 3,
+    lane_pins: 1,
+    open_handoffs: 7,
+    recent_notes: 2,
+    open_mail: 0,
+    decisions: 0,
+  });
 });

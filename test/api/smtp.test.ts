@@ -1,13 +1,11 @@
-import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { createTransport } from "nodemailer";
 import { expect } from "vitest";
+import { makeCertificate, openssl } from "../support/certificate.js";
 import { DESK, FRIEND, message, smtpSession, startMailWorld } from "../support/mail.js";
-import { findProgram } from "../support/programs.js";
-import { inStore, temporaryFolder } from "../support/store.js";
+import { inStore } from "../support/store.js";
 import { HOUR, refusal, test, times } from "../support/world.js";
 
 function withAttachment(content: Buffer, filename = "data.bin") {
@@ -34,11 +32,8 @@ test("it advertises SIZE, 8BITMIME and SMTPUTF8, and neither AUTH nor, without a
 });
 
 test("STARTTLS uses the configured certificate", async ({ skip }) => {
-  const openssl = findProgram("openssl") ?? skip("OpenSSL is not installed");
-  const [cert, key] = ["cert", "key"].map((name) => join(temporaryFolder(), name)) as [string, string];
-  const request =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=mx.test -addext subjectAltName=IP:127.0.0.1";
-  execFileSync(openssl, [...request.split(" "), "-out", cert, "-keyout", key], { stdio: "ignore" });
+  skip(!openssl, "OpenSSL is not installed");
+  const { cert, key } = makeCertificate();
   const { world, agent } = await startMailWorld(
     {},
     { env: { WAKELANE_SMTP_TLS_CERT: cert, WAKELANE_SMTP_TLS_KEY: key } },

@@ -7,6 +7,7 @@ import { operations } from "../../src/api/operations.js";
 import { createProgram } from "../../src/cli/program.js";
 import { loadPlans } from "../../src/config/plans.js";
 import { readSettings } from "../../src/config/settings.js";
+import { TOOLS } from "../../src/mcp/tools.js";
 import { wakeBody, wakeHeaders } from "../../src/wake/webhook.js";
 import { blocksOf, CHECKOUT, DOCS_PAGES, read, rowsOf } from "./markdown.js";
 
@@ -46,6 +47,15 @@ test("the routes table lists exactly the API's routes, with their keys, fields a
       return [route, { key: key.toLowerCase(), fields, name }];
     });
   expect(Object.fromEntries(listed)).toEqual(Object.fromEntries(defined));
+});
+
+test("the tools table lists exactly the MCP tools, with their routes", () => {
+  const defined = Object.entries(TOOLS).map(([name, { operation }]) => [
+    name,
+    operations[operation].route.replace(" ", " /v1"),
+  ]);
+
+  expect(rowsOf("docs/mcp.md").filter(([, route = ""]) => route.includes(" /v1/"))).toEqual(defined);
 });
 
 test("the errors table lists exactly the codes that the API can answer with", () => {

@@ -1,4 +1,4 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type RequestListener } from "node:http";
@@ -6,8 +6,8 @@ import { request } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
-import { promisify } from "node:util";
 import { test as anyTest, expect, onTestFinished } from "vitest";
+import { makeCertificate, openssl } from "../support/certificate.js";
 import { wakelaneJson } from "../support/cli.js";
 import { findProgram, freePort } from "../support/programs.js";
 import { startReceiver } from "../support/receiver.js";
@@ -16,7 +16,7 @@ import { startReader } from "./examples.js";
 import { blocksOf } from "./markdown.js";
 
 const nginx = findProgram("nginx", ["/usr/sbin"]);
-const openssl = findProgram("openssl");
+
 if (!nginx || !openssl) console.warn("nginx or openssl was not found, so docs/tls.md is not tried.");
 const test = anyTest.skipIf(!nginx || !openssl);
 
@@ -25,10 +25,7 @@ const blocks = blocksOf("docs/tls.md");
 /** The page's configuration, with only its addresses and the certificate's folder changed. */
 async function startNginx(upstreamPort: number | string | undefined) {
   const folder = temporaryFolder();
-  const certificate = join(folder, "fullchain.pem");
-  const selfSigned = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 -subj /CN=wakelane
-    -addext subjectAltName=IP:127.0.0.1 -keyout privkey.pem -out fullchain.pem`;
-  await promisify(execFile)(openssl as string, selfSigned.split(/\s+/), { cwd: folder });
+  const certificate = makeCertificate(folder).cert;
 
   const port = await freePort();
   let site = blocks.find(({ language }) => language === "nginx")?.code ?? "";

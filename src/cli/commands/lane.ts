@@ -38,6 +38,7 @@ export function addLaneCommands(program: Parent): void {
             lane: (row) => row.lane,
             status: (row) => row.status,
             created: (row) => time(row.created_at),
+            kind: (row) => row.kind,
             label: (row) => row.label,
           },
           "No keys.",

@@ -10,6 +10,8 @@ function showMount({
   lane_pins = [],
   open_handoffs,
   recent_notes,
+  open_mail,
+  decisions,
   omitted,
 }: Output<"whatHappenedLast">): string {
   const section = (title: string, rows: string, more = 0): string =>
@@ -18,6 +20,8 @@ function showMount({
     section("Team pins", table(team_pins, PIN_COLUMNS, "None."), omitted.team_pins),
     section("Lane pins", table(lane_pins, PIN_COLUMNS, "None."), omitted.lane_pins),
     section("Open handoffs", table(open_handoffs, NOTE_COLUMNS, "None."), omitted.open_handoffs),
+    section("Open mail", open_mail.join("\n") || "None.", omitted.open_mail),
+    section("Unread decisions", decisions.join("\n") || "None.", omitted.decisions),
     section("Your latest notes", table(recent_notes, NOTE_COLUMNS, "None."), omitted.recent_notes),
   ].join("\n\n");
 }

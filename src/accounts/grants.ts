@@ -1,0 +1,52 @@
+import { setGrantedAddresses } from "../addresses/selection.js";
+import { invalid } from "../base/errors.js";
+import { newId } from "../base/ids.js";
+import { MINUTE } from "../base/time.js";
+import type { WriteContext } from "../core/context.js";
+import { row, sql } from "../store/sql.js";
+import type { Caller } from "./caller.js";
+import { OWNER_LANE } from "./caller.js";
+import { endKey } from "./keys.js";
+import { laneById, laneNamed } from "./lanes.js";
+
+/** An OAuth grant is a row of `keys`, so that it is listed, paused and revoked as one. Its tokens name that row. */
+
+/** How long an app has to fetch its first token, after which the grant never was. */
+const TAKEN_UP_WITHIN = 10 * MINUTE;
+
+export async function addGrant(
+  context: WriteContext,
+  owner: Caller,
+  wanted: { lane: string; addresses: string[]; label: string },
+): Promise<string> {
+  if (wanted.lane === OWNER_LANE)
+    throw invalid("lane must not be owner: an app never gets the owner's rights. Choose an agent's lane.");
+  const lane = await laneNamed(context, owner.account.id, wanted.lane);
+  const id = newId("key");
+  await context.db.run(sql`
+    INSERT INTO keys ${row({
+      id,
+      kind: "grant",
+      account_id: lane.account_id,
+      lane_id: lane.id,
+      // No secret has this hash.
+      hash: id,
+      label: wanted.label,
+      created_at: context.now,
+      expires_at: context.now + TAKEN_UP_WITHIN,
+    })}`);
+  await setGrantedAddresses(context, owner, { id, lane }, wanted.addresses);
+  return id;
+}
+
+export async function takeUpGrant({ db }: WriteContext, id: string): Promise<void> {
+  await db.run(sql`UPDATE keys SET expires_at = NULL WHERE id = ${id} AND kind = 'grant' AND expires_at IS NOT NULL`);
+}
+
+/** The app has disconnected, or one of its spent tokens was used again. */
+export async function endGrant(context: WriteContext, id: string): Promise<void> {
+  const grant = await context.db.find<{ lane_id: number }>(
+    sql`SELECT lane_id FROM keys WHERE id = ${id} AND kind = 'grant'`,
+  );
+  if (grant) await endKey(context, await laneById(context, grant.lane_id), id);
+}

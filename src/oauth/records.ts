@@ -1,0 +1,73 @@
+import { type Adapter, type AdapterPayload, errors } from "oidc-provider";
+import { endGrant, takeUpGrant } from "../accounts/grants.js";
+import { sha256Hex } from "../base/ids.js";
+import { DAY, SECOND } from "../base/time.js";
+import type { Services } from "../core/context.js";
+import { readContext, transact } from "../core/context.js";
+import { row, sql } from "../store/sql.js";
+import { findRecord, recordNamed } from "./tokens.js";
+
+/** How long a registration lasts if no owner ever consents to it. */
+const UNUSED_CLIENT_LASTS = DAY;
+
+/** oidc-provider's storage, for one of its models. */
+export class Records implements Adapter {
+  constructor(
+    private readonly services: Services,
+    private readonly model: string,
+  ) {}
+
+  async upsert(id: string, { jti, ...rest }: AdapterPayload, expiresInSeconds?: number): Promise<void> {
+    const { model, services } = this;
+    const lastsMs = model === "Client" ? UNUSED_CLIENT_LASTS : (expiresInSeconds ?? 0) * SECOND;
+    // A token's `jti` is the token. A session is also found without it, and so must keep it.
+    const payload = services.vault.seal(JSON.stringify(model === "Session" ? { ...rest, jti } : rest));
+    await transact(services, async (context) => {
+      const columns = {
+        model,
+        hash: sha256Hex(id),
+        grant_id: model === "Grant" ? id : (rest.grantId ?? null),
+        uid: rest.uid ?? null,
+        expires_at: context.now + lastsMs,
+        payload,
+      };
+      await context.db.run(sql`
+        INSERT INTO oauth_records ${row(columns)}
+        ON CONFLICT (model, hash) DO UPDATE SET uid = excluded.uid, expires_at = excluded.expires_at, payload = excluded.payload`);
+      if (model === "AccessToken" && rest.grantId) await takeUpGrant(context, rest.grantId);
+    });
+  }
+
+  async find(id: string): Promise<AdapterPayload | undefined> {
+    const payload = await findRecord(readContext(this.services), recordNamed(this.model, id));
+    return payload && (this.model === "Client" ? payload : { ...payload, jti: id });
+  }
+
+  findByUid(uid: string): Promise<AdapterPayload | undefined> {
+    return findRecord(readContext(this.services), sql`model = ${this.model} AND uid = ${uid}`);
+  }
+
+  /** Only the device flow has user codes, and it is off. */
+  async findByUserCode(): Promise<undefined> {}
+
+  /** Of two requests that race to spend one token, the second fails. */
+  async consume(id: string): Promise<void> {
+    const spent = await transact(this.services, ({ db, now }) =>
+      db.run(
+        sql`UPDATE oauth_records SET consumed_at = ${now} WHERE ${recordNamed(this.model, id)} AND consumed_at IS NULL`,
+      ),
+    );
+    if (!spent) throw new errors.InvalidGrant("already used");
+  }
+
+  async destroy(id: string): Promise<void> {
+    await transact(this.services, async (context) => {
+      if (this.model === "Grant") await endGrant(context, id);
+      await context.db.run(sql`DELETE FROM oauth_records WHERE ${recordNamed(this.model, id)}`);
+    });
+  }
+
+  revokeByGrantId(grantId: string): Promise<void> {
+    return transact(this.services, (context) => endGrant(context, grantId));
+  }
+}

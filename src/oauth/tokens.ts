@@ -1,0 +1,49 @@
+import type { AdapterPayload } from "oidc-provider";
+import type { Caller } from "../accounts/caller.js";
+import { confirm, unauthorized } from "../accounts/caller.js";
+import { sha256Hex } from "../base/ids.js";
+import { SECOND } from "../base/time.js";
+import { publicUrl } from "../config/settings.js";
+import type { Context, Services, WriteContext } from "../core/context.js";
+import type { Sql } from "../store/sql.js";
+import { sql } from "../store/sql.js";
+
+/** What the rest of the server needs of OAuth. None of it loads the provider, which only a sign-up or a refresh needs. */
+
+export const SCOPE = "mcp";
+
+/** The one audience of our tokens. */
+export function mcpUrl({ settings }: Services): string {
+  return `${publicUrl(settings)}/mcp`;
+}
+
+export async function callerOfToken(context: Context, token: string): Promise<Caller> {
+  const payload = await findRecord(context, recordNamed("AccessToken", token));
+  if (!payload?.grantId) throw unauthorized("This token is unknown, expired or revoked. Refresh it, or connect again.");
+  if (payload.aud !== mcpUrl(context.services) || !payload.scope?.split(" ").includes(SCOPE)) {
+    throw unauthorized(`This token is not for ${mcpUrl(context.services)}. Connect again.`);
+  }
+  return confirm(context, { keyId: payload.grantId });
+}
+
+export function recordNamed(model: string, id: string): Sql {
+  return sql`model = ${model} AND hash = ${sha256Hex(id)}`;
+}
+
+export async function findRecord({ db, now, services }: Context, which: Sql): Promise<AdapterPayload | undefined> {
+  const record = await db.find<{ payload: string; consumed_at: number | null }>(
+    sql`SELECT payload, consumed_at FROM oauth_records WHERE ${which} AND (expires_at IS NULL OR expires_at > ${now})`,
+  );
+  if (!record) return undefined;
+  const payload: AdapterPayload = JSON.parse(services.vault.open(record.payload));
+  return record.consumed_at === null ? payload : { ...payload, consumed: Math.floor(record.consumed_at / SECOND) };
+}
+
+/** Hosts keep their client id for good, also to connect again after a revocation. */
+export async function keepClient({ db }: WriteContext, clientId: string): Promise<void> {
+  await db.run(sql`UPDATE oauth_records SET expires_at = NULL WHERE ${recordNamed("Client", clientId)}`);
+}
+
+export async function forgetGrant({ db }: WriteContext, grantId: string): Promise<void> {
+  await db.run(sql`DELETE FROM oauth_records WHERE grant_id = ${grantId}`);
+}

@@ -1,0 +1,27 @@
+import type { Caller } from "../accounts/caller.js";
+import type { Claim, Claiming } from "../api/claims.js";
+import { conflict, Refusal } from "../base/errors.js";
+import type { WriteContext } from "../core/context.js";
+import { findHandoff } from "../handoffs/inbox.js";
+import { findReadableDelivery } from "../mail/delivery-rows.js";
+import { claimItem } from "../work/claims.js";
+
+/** Finds the item behind a handoff or a mail. The rules of a claim are the same for both. */
+
+export async function claimHandoff(context: WriteContext, caller: Caller, input: Claiming): Promise<Claim> {
+  const handoff = await findHandoff(context, caller, input.id);
+  requireRecipient(caller, handoff.to_lane_id, handoff.to_lane);
+  return claimItem(context, caller, handoff.item_seq, input);
+}
+
+export async function claimDelivery(context: WriteContext, caller: Caller, input: Claiming): Promise<Claim> {
+  const { lane_id, lane, item_seq, status } = await findReadableDelivery(context, caller, input.id);
+  if (item_seq === null) throw conflict("not_delivered", `Only delivered mail can be claimed, and this is ${status}.`);
+  requireRecipient(caller, lane_id, lane);
+  return claimItem(context, caller, item_seq, input);
+}
+
+function requireRecipient(caller: Caller, laneId: number, name: string | null): void {
+  if (laneId !== caller.lane.id)
+    throw new Refusal(403, "not_recipient", `Only "${name}", to whom it is addressed, can claim this.`);
+}

@@ -1,0 +1,72 @@
+import { z } from "zod";
+import type { Caller } from "../accounts/caller.js";
+import * as field from "../api/fields.js";
+import { isMcpEvent, MCP_EVENTS } from "../api/mcp-events.js";
+import { parseInput } from "../api/parse.js";
+import { standardSecret } from "../api/subscriptions.js";
+import { Refusal } from "../base/errors.js";
+import { shorten } from "../base/text.js";
+import type { Services } from "../core/context.js";
+import { readContext, transact } from "../core/context.js";
+import type { OccurrencePage, Replay, Topic } from "../subscriptions/mcp/occurrences.js";
+import { followEvents, pollEvents } from "../subscriptions/mcp/occurrences.js";
+import type { Subscribed } from "../subscriptions/mcp/subscribe.js";
+import { subscribeCallback, unsubscribeCallback } from "../subscriptions/mcp/subscribe.js";
+
+/** MCP Events has no REST routes, but its door comes through here like any other. */
+
+export type { OccurrencePage, Replay, Subscribed };
+
+interface Named {
+  name: string;
+  arguments?: Record<string, unknown> | undefined;
+}
+
+const webhook = z.object({ url: field.url, secret: standardSecret });
+
+export function subscribeToEvents(
+  services: Services,
+  caller: Caller,
+  { delivery, ...request }: Named & Replay & { delivery: unknown; ttlMs?: number | null | undefined },
+): Promise<Subscribed> {
+  return subscribeCallback(readContext(services), caller, {
+    ...request,
+    ...topicOf(request),
+    ...parseInput(webhook, delivery),
+  });
+}
+
+export function unsubscribeFromEvents(
+  services: Services,
+  caller: Caller,
+  request: Named & { delivery: unknown },
+): Promise<void> {
+  const which = { ...topicOf(request), ...parseInput(webhook.pick({ url: true }), request.delivery) };
+  return transact(services, (context) => unsubscribeCallback(context, caller, which));
+}
+
+export function pollForEvents(
+  services: Services,
+  caller: Caller,
+  request: Named & Replay,
+  limit: number,
+): Promise<OccurrencePage> {
+  return pollEvents(readContext(services), caller, topicOf(request), request, limit);
+}
+
+export function streamEvents(
+  services: Services,
+  caller: Caller,
+  request: Named & Replay,
+  signal: AbortSignal,
+): AsyncGenerator<OccurrencePage> {
+  return followEvents({ ...readContext(services), hangUp: () => signal }, caller, topicOf(request), request);
+}
+
+function topicOf({ name, arguments: given = {} }: Named): Topic {
+  if (!isMcpEvent(name)) {
+    const message = `There is no event "${shorten(name, 100)}". The events are ${Object.keys(MCP_EVENTS).join(", ")}.`;
+    throw new Refusal(404, "not_found", message, { kind: "event" });
+  }
+  return { name, arguments: parseInput(MCP_EVENTS[name].input, given) };
+}

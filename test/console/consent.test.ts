@@ -1,0 +1,83 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
+import { expect, onTestFinished } from "vitest";
+import { HOUR } from "../../src/base/time.js";
+import { openPage, seriousViolations, test } from "../support/browser.js";
+import { DESK } from "../support/mail.js";
+import { startMcpWorld } from "../support/mcp.js";
+
+/** An app's memory, and the page that its owner's browser is sent back to. */
+async function startApp() {
+  const site = createServer((_request, response) => response.end("Back at the app"));
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => site.close().closeAllConnections());
+  const redirectUrl = `http://127.0.0.1:${(site.address() as AddressInfo).port}/callback`;
+  const kept: Record<string, never> = {};
+  const keep = (name: string) => (value: unknown) => void Object.assign(kept, { [name]: value });
+  const authProvider = {
+    redirectUrl,
+    clientMetadata: {
+      client_name: "<b>Desk app</b>",
+      redirect_uris: [redirectUrl],
+      token_endpoint_auth_method: "none",
+    },
+    clientInformation: () => kept.client,
+    saveClientInformation: keep("client"),
+    tokens: () => kept.tokens,
+    saveTokens: keep("tokens"),
+    codeVerifier: () => String(kept.verifier),
+    saveCodeVerifier: keep("verifier"),
+    discoveryState: () => kept.discovery,
+    saveDiscoveryState: keep("discovery"),
+    redirectToAuthorization: keep("authorization"),
+  };
+  return { redirectUrl, kept, authProvider };
+}
+
+test("the official client connects by OAuth, with the owner signing in and consenting, and the console manages its grant", async () => {
+  const { world, owner, agent } = await startMcpWorld();
+  await agent.claimAddress({ local: "sales" });
+  const { redirectUrl, kept, authProvider } = await startApp();
+  const transport = () => new StreamableHTTPClientTransport(new URL("/mcp", world.server.url), { authProvider });
+  const first = transport();
+  await expect(new Client({ name: "app", version: "1" }).connect(first)).rejects.toThrow(UnauthorizedError);
+
+  const page = await openPage();
+  await page.goto(String(kept.authorization));
+  await page.getByLabel("Owner key").fill(owner.key);
+  await page.getByRole("button", { name: "Sign in with the key" }).click();
+  await page.getByRole("heading", { name: "“<b>Desk app</b>” asks to act" }).waitFor();
+  await page.getByText(redirectUrl).waitFor();
+  await page.getByText("depends on the host").waitFor();
+  await page.getByLabel("Lane", { exact: true }).selectOption("agent");
+  await page.getByLabel(DESK).check();
+  await page.getByRole("button", { name: "Allow" }).click({ trial: true });
+  expect(await seriousViolations(page)).toEqual([]);
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/consent.png` });
+  await page.getByRole("button", { name: "Allow" }).click();
+  await page.getByText("Back at the app").waitFor();
+  await first.finishAuth(new URL(page.url()).searchParams);
+
+  const client = new Client({ name: "app", version: "1" }, { versionNegotiation: { mode: "auto" } });
+  await client.connect(transport());
+  onTestFinished(() => client.close());
+  const reach = async () => (await client.callTool({ name: "list_addresses" })).structuredContent;
+  // Past the access token's end, the client refreshes by itself.
+  await world.pass(2 * HOUR);
+  expect(await reach()).toMatchObject({ data: [{ address: DESK }] });
+
+  await page.goto(`${world.server.url}/lanes/agent`);
+  const row = page.getByRole("row", { name: "Desk app" });
+  await row.getByRole("button", { name: "Change addresses" }).click();
+  await row.getByLabel(DESK).uncheck();
+  await row.getByRole("button", { name: "Save addresses" }).click();
+  await row.getByText("No addresses").waitFor();
+  expect(await reach()).toMatchObject({ data: [] });
+
+  await row.getByRole("button", { name: "Revoke" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Revoke" }).click();
+  await row.getByText("revoked").waitFor();
+  await expect(reach()).rejects.toThrow();
+});

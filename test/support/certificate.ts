@@ -1,0 +1,14 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { findProgram } from "./programs.js";
+import { temporaryFolder } from "./store.js";
+
+export const openssl = findProgram("openssl");
+
+/** The files of a self-signed certificate for 127.0.0.1. */
+export function makeCertificate(folder = temporaryFolder()) {
+  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 -subj /CN=wakelane
+    -addext subjectAltName=IP:127.0.0.1 -keyout privkey.pem -out fullchain.pem`;
+  execFileSync(openssl as string, request.split(/\s+/), { cwd: folder, stdio: "ignore" });
+  return { cert: join(folder, "fullchain.pem"), key: join(folder, "privkey.pem") };
+}
