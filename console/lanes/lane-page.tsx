@@ -6,6 +6,7 @@ import { useApi } from "../data/hooks.js";
 import { Muted, Page, Section } from "../parts/layout.js";
 import { Loaded, Paged } from "../parts/loading.js";
 import { Status } from "../parts/status.js";
+import { Callbacks } from "./callbacks.js";
 import { Keys } from "./keys.js";
 import { stateOf } from "./lane-table.js";
 import { OpenHandoff } from "./open-handoff.js";
@@ -48,6 +49,7 @@ export function LanePage({ lane }: { lane: string }): ReactNode {
               <Section title="Delivery log">
                 <DeliveryLog lane={lane} />
               </Section>
+              <Callbacks lane={state.name} />
               <Keys lane={state.name} />
               <Pins lane={lane} />
             </>

@@ -26,7 +26,7 @@ export async function laneNamed({ db }: Context, accountId: number, name: string
   const lane = await db.find<LaneRef>(
     sql`SELECT id, account_id, name FROM lanes WHERE account_id = ${accountId} AND name = ${name}`,
   );
-  if (!lane) throw notFound(`lane named "${name}"`, "List the lanes (`wakelane lane list`) to see their names.");
+  if (!lane) throw notFound(`lane named "${name}"`, "List the lanes to see their names.");
   return lane;
 }
 

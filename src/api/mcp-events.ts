@@ -24,12 +24,29 @@ export const MCP_EVENTS = {
     input: field.nothing,
     payload: z.object({ lane: z.string(), handoff_id: z.string() }),
   },
+  "approval.decided": {
+    description:
+      "The owner answered a request at a selected address, or carrying it out failed. Read it with read_approval.",
+    input: mailEvent.input,
+    payload: z.object({ address: z.string(), approval_id: z.string() }),
+  },
 };
 
 export type McpEventName = keyof typeof MCP_EVENTS;
 
 export function isMcpEvent(name: string): name is McpEventName {
   return Object.hasOwn(MCP_EVENTS, name);
+}
+
+const DECISIONS = ["approval.approved", "approval.rejected", "approval.failed"];
+
+/** The name that an event of the journal has here. */
+export function mcpNameOf(type: string): string {
+  return DECISIONS.includes(type) ? "approval.decided" : type;
+}
+
+export function journalTypesOf(name: McpEventName): string[] {
+  return name === "approval.decided" ? DECISIONS : [name];
 }
 
 export interface Occurrence {

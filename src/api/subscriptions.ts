@@ -118,6 +118,24 @@ export const subscriptionOperations = {
     output: field.pageOf(eventAttempt),
   }),
 
+  listCallbacks: operation({
+    route: "GET /callbacks",
+    summary: "List the webhooks that a lane's MCP hosts have subscribed, oldest first.",
+    access: "owner",
+    input: z.strictObject({ lane: field.laneName, ...field.paging }),
+    output: field.pageOf(
+      z.object({
+        id: z.string(),
+        key_id: z.string(),
+        event: z.string(),
+        host: z.string(),
+        expires_at: field.timestamp.nullable(),
+        delivered_at: field.timestamp.nullable(),
+        failing_since: field.timestamp.nullable(),
+        last_error: z.string().nullable(),
+      }),
+    ),
+  }),
   readStream: operation({
     route: "GET /stream",
     summary: "Read your lane's events from a cursor, oldest first. `Accept: text/event-stream` follows them.",

@@ -1,9 +1,10 @@
 import { LINK_LASTS } from "../accounts/sign-in.js";
 import type { CancelTimer } from "../base/clock.js";
 import { DAY, MINUTE } from "../base/time.js";
+import type { WriteContext } from "../core/context.js";
 import { type Services, transact } from "../core/context.js";
+import { endAbandonedGrants } from "../oauth/tokens.js";
 import { IDEMPOTENCY_KEPT_FOR } from "../operations/idempotency.js";
-import type { Sql } from "../store/sql.js";
 import { raw, sql } from "../store/sql.js";
 import { EVENT_KEPT_FOR } from "../subscriptions/backlog.js";
 
@@ -49,17 +50,20 @@ export class Housekeeping {
       const table = raw(name);
       // Rows are in the order of their time, so looking at the first few needs no index on it.
       const oldest = sql`SELECT seq FROM ${table} ORDER BY seq LIMIT ${ROWS_AT_A_TIME}`;
-      await this.#deleteAll((now) => sql`DELETE FROM ${table} WHERE seq IN (${oldest}) AND at < ${now - keptFor}`);
+      await this.#untilDone(({ db, now }) =>
+        db.run(sql`DELETE FROM ${table} WHERE seq IN (${oldest}) AND at < ${now - keptFor}`),
+      );
     }
-    await this.#deleteAll(
-      (now) =>
+    await this.#untilDone((context) => endAbandonedGrants(context, ROWS_AT_A_TIME));
+    await this.#untilDone(({ db, now }) =>
+      db.run(
         sql`DELETE FROM oauth_records WHERE seq IN (SELECT seq FROM oauth_records WHERE expires_at <= ${now} LIMIT ${ROWS_AT_A_TIME})`,
+      ),
     );
   }
 
-  async #deleteAll(deleteSome: (now: number) => Sql): Promise<void> {
-    let deleted = ROWS_AT_A_TIME;
-    while (deleted === ROWS_AT_A_TIME && !this.#stopped)
-      deleted = await transact(this.services, ({ db, now }) => db.run(deleteSome(now)));
+  async #untilDone(pruneSome: (context: WriteContext) => Promise<number>): Promise<void> {
+    let pruned = ROWS_AT_A_TIME;
+    while (pruned === ROWS_AT_A_TIME && !this.#stopped) pruned = await transact(this.services, pruneSome);
   }
 }

@@ -15,6 +15,8 @@ export interface Item {
   /** Who it is from and what it is about, for a wake to show. */
   sender: string;
   summary: string;
+  /** The batch that carries it, if one does. */
+  batch_id?: string | null;
 }
 
 /** Something that the owner should hear once, however often it happens. */
@@ -83,5 +85,7 @@ export interface JournalEntry {
   type: EventType;
   object_id: string;
   address_id: string | null;
+  /** What landed in the inbox with it, if anything did. */
+  item_seq: number | null;
   at: number;
 }

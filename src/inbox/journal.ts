@@ -27,6 +27,7 @@ export async function append<Type extends EventType>(context: WriteContext, even
     type: event.type,
     object_id: event.object_id,
     address_id: event.address_id ?? null,
+    item_seq: "item" in event ? event.item.seq : null,
     at: now,
   };
   await db.run(sql`INSERT INTO events ${row({ lane_id: laneId, ...entry })}`);

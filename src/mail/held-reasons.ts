@@ -5,12 +5,12 @@ export const HELD_REASONS = {
   dmarc: "It fails the DMARC policy of the domain that it claims to be from, so it may be forged.",
   no_single_author: "It does not have exactly one From address, so its sender cannot be proven.",
   dns_failed:
-    "DNS failed during the SPF, DKIM and DMARC checks, so its sender is not proven. Release it if it looks right.",
+    "DNS failed during the SPF, DKIM and DMARC checks, so its sender is not proven. The owner can release it if it looks right.",
   unproven:
-    "Neither SPF nor DKIM proves its From address, so anyone could have written it. Release it if it looks right. " +
+    "Neither SPF nor DKIM proves its From address, so anyone could have written it. The owner can release it if it looks right. " +
     "Later mail gets through once the sender is allowed and their domain has SPF or DKIM, or the inbound policy is anyone.",
   unknown_sender:
-    "The sender is proven, but unknown to this address. Release it, and allow the sender to let later mail through.",
+    "The sender is proven, but unknown to this address. The owner can release it, and allow the sender to let later mail through.",
   flood: "More than 100 mails reached this address in a minute.",
 } as const;
 

@@ -4,11 +4,14 @@ export interface Part {
   value: unknown;
   /** The fields that go on past this part. */
   unfinished: string[];
+  /** How many parts there are. */
+  count: number;
 }
 
 /** Each text or list of over `size` characters is replaced by its nth part, counted from 1. Short ones are in every part. */
 export function partOf(whole: unknown, nth: number, size: number): Part {
   const unfinished = new Set<string>();
+  let count = 1;
 
   function visit(value: unknown, name: string): unknown {
     if (typeof value !== "string" && !Array.isArray(value)) {
@@ -17,11 +20,12 @@ export function partOf(whole: unknown, nth: number, size: number): Part {
     }
     const starts = typeof value === "string" ? textStarts(value, size) : listStarts(value, size);
     if (starts.length === 1) return value;
+    count = Math.max(count, starts.length);
     if (nth < starts.length) unfinished.add(name);
     return value.slice(starts[nth - 1] ?? value.length, starts[nth]);
   }
 
-  return { value: visit(whole, ""), unfinished: [...unfinished] };
+  return { value: visit(whole, ""), unfinished: [...unfinished], count };
 }
 
 function textStarts(text: string, size: number): number[] {

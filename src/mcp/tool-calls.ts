@@ -4,6 +4,7 @@ import * as field from "../api/fields.js";
 import type { Operation } from "../api/operation.js";
 import { operations } from "../api/operations.js";
 import { parseInput } from "../api/parse.js";
+import { invalid } from "../base/errors.js";
 import { perform } from "../operations/perform.js";
 import { refusalFor } from "../operations/refusal-for.js";
 import { countWithin } from "../store/paging.js";
@@ -33,8 +34,8 @@ const extras = z.object({
 const ADVICE: Record<string, string> = {
   invalid_request: "Correct the arguments and call again.",
   not_found: "what_happened_last, notes, list_mail, list_addresses and lanes give the ids and names that you can use.",
-  address_taken: "list_addresses shows yours, and select_addresses selects one.",
-  already_claimed: "Go on to your other work.",
+  address_taken: "list_addresses shows those that you can use. Only the owner can give you another that exists.",
+
   owner_only: 'If you need it, ask with store_note and to: "owner".',
   hop_limit_reached: 'Call store_note with to: "owner" and this thread_id.',
   cursor_expired: 'Call list_mail with open: true, then wait_for_mail with cursor: "now".',
@@ -111,7 +112,8 @@ async function boundedAnswer({ services, caller, hangUp }: Visit, tool: Tool, gi
   if (tool.bounded === "itself") return run();
   if (tool.bounded === "pages") return pageThatFits(run);
   const nth = (tool.bounded === "parts" && part) || 1;
-  const { value, unfinished } = partOf(await run(), nth, tool.bounded ? PART : EXCERPT);
+  const { value, unfinished, count } = partOf(await run(), nth, tool.bounded ? PART : EXCERPT);
+  if (nth > count) throw invalid(`part must be at most ${count}: that is all there is.`);
   return {
     ...(value as Fields),
     ...saysCut(unfinished),

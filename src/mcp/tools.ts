@@ -33,6 +33,13 @@ export const TOOLS: Record<string, Tool> = {
     untrusted: "the summaries in open_handoffs",
     bounded: "itself",
   },
+  pins: {
+    operation: "listPins",
+    description: "All of your owner's rules, if what_happened_last omitted some.",
+    effect: "reads",
+    bounded: "itself",
+    defaults: { limit: 4 },
+  },
   store_note: {
     operation: "storeNote",
     description:

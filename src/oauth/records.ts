@@ -50,14 +50,18 @@ export class Records implements Adapter {
   /** Only the device flow has user codes, and it is off. */
   async findByUserCode(): Promise<undefined> {}
 
-  /** Of two requests that race to spend one token, the second fails. */
+  /** Two requests may race to spend one token. The second is a reuse like any other, and ends the grant. */
   async consume(id: string): Promise<void> {
-    const spent = await transact(this.services, ({ db, now }) =>
-      db.run(
-        sql`UPDATE oauth_records SET consumed_at = ${now} WHERE ${recordNamed(this.model, id)} AND consumed_at IS NULL`,
-      ),
-    );
-    if (!spent) throw new errors.InvalidGrant("already used");
+    const token = recordNamed(this.model, id);
+    const wasFresh = await transact(this.services, async (context) => {
+      const { db, now } = context;
+      if (await db.run(sql`UPDATE oauth_records SET consumed_at = ${now} WHERE ${token} AND consumed_at IS NULL`))
+        return true;
+      const spent = await db.find<{ grant_id: string }>(sql`SELECT grant_id FROM oauth_records WHERE ${token}`);
+      if (spent) await endGrant(context, spent.grant_id);
+      return false;
+    });
+    if (!wasFresh) throw new errors.InvalidGrant("already used");
   }
 
   async destroy(id: string): Promise<void> {

@@ -1,6 +1,7 @@
 import type { AdapterPayload } from "oidc-provider";
 import type { Caller } from "../accounts/caller.js";
 import { confirm, unauthorized } from "../accounts/caller.js";
+import { endGrant } from "../accounts/grants.js";
 import { sha256Hex } from "../base/ids.js";
 import { SECOND } from "../base/time.js";
 import { publicUrl } from "../config/settings.js";
@@ -46,4 +47,14 @@ export async function keepClient({ db }: WriteContext, clientId: string): Promis
 
 export async function forgetGrant({ db }: WriteContext, grantId: string): Promise<void> {
   await db.run(sql`DELETE FROM oauth_records WHERE grant_id = ${grantId}`);
+}
+
+/** Ends the grants whose app never came for a token, or has let its last one expire. Resolves to how many. */
+export async function endAbandonedGrants(context: WriteContext, limit: number): Promise<number> {
+  const abandoned = await context.db.all<{ id: string }>(sql`
+    SELECT id FROM keys WHERE kind = 'grant' AND revoked_at IS NULL AND coalesce(expires_at, 0) <= ${context.now}
+      AND NOT EXISTS (SELECT 1 FROM oauth_records WHERE grant_id = keys.id AND model <> 'Grant' AND expires_at > ${context.now})
+    LIMIT ${limit}`);
+  for (const { id } of abandoned) await endGrant(context, id);
+  return abandoned.length;
 }

@@ -17,6 +17,7 @@ import { downloadAttachment, downloadHtml, downloadRaw, getDelivery, listDeliver
 import { listSendAttempts } from "../mail/sending/send-log.js";
 import { sendMessage } from "../mail/sending/send-message.js";
 import { clearSuppression, listSuppressions } from "../mail/sending/suppressions.js";
+import { listCallbacks } from "../subscriptions/mcp/list.js";
 import { readStream } from "../subscriptions/stream.js";
 import { createSubscription } from "../subscriptions/subscribe.js";
 import {
@@ -109,6 +110,7 @@ export const handlers: Handlers = {
   resumeSubscription: { write: resumeSubscription },
   rotateSubscriptionSecret: { write: rotateSubscriptionSecret },
   listSubscriptionAttempts: { run: listSubscriptionAttempts },
+  listCallbacks: { run: listCallbacks },
   readStream: { run: readStream },
 
   getOverview: { run: getOverview },

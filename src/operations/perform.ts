@@ -26,10 +26,12 @@ export async function perform<Name extends OperationName>(
   if (operation.access === "owner") requireOwner(caller);
   const input = parseInput(operation.input, request.input) as Input<Name>;
   const handler: Handler<Name> = handlers[name];
+  // Grants of one lane reach different addresses, so none may be given the answer that another got.
+  const scope = caller.isGrant ? `${name}:${caller.keyId}` : name;
   const commit: Commit<Output<Name>> = (work) =>
     transact(services, (context) =>
       key && operation.idempotent
-        ? once(context, { laneId: caller.lane.id, operation: name, key, input }, () => work(context))
+        ? once(context, { laneId: caller.lane.id, operation: scope, key, input }, () => work(context))
         : work(context),
     );
   if ("write" in handler) return commit((context) => handler.write(context, caller, input));

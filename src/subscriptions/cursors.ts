@@ -5,7 +5,7 @@ import { sql } from "../store/sql.js";
 
 /** Reading a lane's journal from a cursor. */
 
-export const JOURNAL_COLUMNS = sql`position, id, type, object_id, address_id, at`;
+export const JOURNAL_COLUMNS = sql`position, id, type, object_id, address_id, item_seq, at`;
 
 /** The `cursor` is past everything that was looked at, also what `wanted` left out. */
 export async function readAfter(

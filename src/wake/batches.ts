@@ -43,6 +43,8 @@ export function batchJob(lane: LaneRef, id: string = newId("wb")): NewJob<Batch>
 }
 
 export async function wakeFor(context: WriteContext, lane: LaneRef, item: Item): Promise<void> {
+  // An item rides in one batch at a time.
+  if (item.batch_id) return;
   const target = await findTarget(context, lane.id);
   if (target && itemKindsOf(target).includes(item.kind)) await carry(context, lane, target, [item]);
 }

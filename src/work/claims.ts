@@ -30,7 +30,7 @@ export async function claimItem(context: WriteContext, caller: Caller, seq: numb
   if (isHeld && item.claim_id !== input.claim_id) {
     throw conflict(
       "already_claimed",
-      `A run of this lane has claimed this until ${isoTimeOrNull(item.claim_until)}. Leave it to that run, or give its claim_id to renew the claim.`,
+      `A run of this lane has claimed this until ${isoTimeOrNull(item.claim_until)}. If the claim is yours, add its claim_id to renew it or give it back. Otherwise leave the work to that run.`,
     );
   }
 
@@ -71,8 +71,6 @@ export const claimLapse: JobKind<number> = {
 
 /** As when it landed, so that it reaches the lane by whichever way the lane is woken. */
 export async function wakeAgain(context: WriteContext, lane: LaneRef, item: ItemRow): Promise<void> {
-  // A batch that still carries it will wake the lane, and an item rides in one batch at a time.
-  if (item.batch_id !== null) return;
   await context.db.run(sql`UPDATE items SET woken_at = NULL WHERE seq = ${item.seq}`);
   const type = item.kind === "mail" ? "message.received" : "handoff.received";
   await append(context, { type, lane, object_id: item.object_id, address_id: item.address_id ?? undefined, item });

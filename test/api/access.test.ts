@@ -176,6 +176,7 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   rotateSubscriptionSecret: [OF_THE_LANE, subscription],
   listSubscriptionAttempts: [OF_THE_LANE, subscription],
   deleteSubscription: [OF_THE_LANE, async (things) => ({ id: await things.subscribe() })],
+  listCallbacks: [ITS_OWNER, lane],
   readStream: [OF_THE_ADDRESS, desk],
 };
 

@@ -86,7 +86,7 @@ test("both capabilities are advertised, and each event has its schemas", async (
   });
   expect(capabilities).toMatchObject({ events: {}, extensions: { "io.modelcontextprotocol/events": {} } });
   expect((await host.rpc("events/list")).events).toMatchObject(
-    ["message.received", "message.held", "handoff.received"].map((name) => ({
+    ["message.received", "message.held", "handoff.received", "approval.decided"].map((name) => ({
       name,
       delivery: ["webhook", "poll", "push"],
       inputSchema: { type: "object" },
@@ -376,4 +376,52 @@ test("on 2026-07-28, an events method works without the Mcp-Name header", async 
     },
   });
   expect(json.result).toMatchObject({ events: [] });
+});
+
+test("a decision wakes the host that asked, and the owner sees the subscription", async () => {
+  const { world, owner, host, occurrences } = await startMcpWorld();
+  await host.subscribe("approval.decided");
+  const { id } = await host.tool("request_approval", { address: DESK, summary: "May I?" });
+  await owner.reject({ id });
+  await world.settle();
+
+  expect(occurrences()).toMatchObject([
+    { body: { name: "approval.decided", data: { address: DESK, approval_id: id } } },
+  ]);
+  expect((await owner.listCallbacks({ lane: "agent" })).data).toMatchObject([
+    { event: "approval.decided", delivered_at: expect.any(String) },
+  ]);
+});
+
+test("an event is not tried again once its work is closed", async () => {
+  const { world, agent, host, receive, occurrences } = await startMcpWorld();
+  await host.subscribe("message.received");
+  world.receiver.status = 500;
+  const { id } = await receive(message());
+  await world.settle();
+  await agent.closeDelivery({ id });
+  await world.pass(HOUR);
+
+  expect(occurrences()).toHaveLength(1);
+});
+
+test("another lane can neither read a lane's events nor end its subscriptions", async () => {
+  const { world, owner, host, occurrences } = await startMcpWorld();
+  const other = mcpHost(world, (await world.lane("other")).key);
+  await host.subscribe("handoff.received");
+
+  await other.rpc("events/unsubscribe", { name: "handoff.received", delivery: { url: world.receiver.url } });
+  await owner.sendHandoff({ to: "agent", summary: "s" });
+  await world.settle();
+
+  expect(occurrences()).toHaveLength(1);
+  expect(await other.rpc("events/poll", { name: "handoff.received", cursor: "0" })).toMatchObject({ events: [] });
+  for (const method of ["events/poll", "events/stream"]) {
+    expect(await refusal(other.rpc(method, { name: "message.received", arguments: { address: DESK } }))).toMatchObject({
+      code: -32602,
+    });
+  }
+  expect(await refusal(other.subscribe("message.received", { arguments: { address: DESK } }))).toMatchObject({
+    code: -32602,
+  });
 });

@@ -55,6 +55,7 @@ test.for([
     open_handoffs: [{ id }],
     open_mail: [mail.id],
   });
+  expect((await call("pins")).data).toHaveLength(1);
   expect(await call("claim_handoff", { id })).toMatchObject({ claim_id: expect.any(String) });
   expect(await call("read_handoff", { id })).toMatchObject({ body: "All of it" });
   expect(await call("close_handoff", { id, result: "42" })).toMatchObject({ status: "closed" });
@@ -88,7 +89,7 @@ test("the instructions name only tools that exist, and a tool is read-only only 
   const { tools } = await host.rpc("tools/list");
 
   const words = INSTRUCTIONS.match(/\b[a-z]+(_[a-z]+)+\b/g)?.filter(
-    (word) => !["is_result", "lease_seconds"].includes(word),
+    (word) => !["is_result", "lease_seconds", "claim_id"].includes(word),
   );
   expect(Object.keys(TOOLS)).toEqual(expect.arrayContaining(words ?? ["none"]));
   for (const { name, annotations } of tools) {

@@ -13,7 +13,16 @@ test("the mount gives team pins, lane pins, open handoffs and the lane's latest 
   await lane.storeNote({ summary: "Did this", body: "hidden" });
 
   const mount = await lane.whatHappenedLast({ mount: true });
-  expect(Object.keys(mount)).toEqual(["lane", "team_pins", "lane_pins", "open_handoffs", "recent_notes", "omitted"]);
+  expect(Object.keys(mount)).toEqual([
+    "lane",
+    "team_pins",
+    "lane_pins",
+    "open_handoffs",
+    "recent_notes",
+    "open_mail",
+    "decisions",
+    "omitted",
+  ]);
   expect(mount).toMatchObject({
     lane: "a",
     team_pins: [{ text: "Team rule" }],
@@ -22,7 +31,14 @@ test("the mount gives team pins, lane pins, open handoffs and the lane's latest 
     recent_notes: [{ summary: "Did this" }],
   });
   expect(JSON.stringify(mount)).not.toContain("hidden");
-  expect(Object.keys(await lane.whatHappenedLast())).toEqual(["lane", "open_handoffs", "recent_notes", "omitted"]);
+  expect(Object.keys(await lane.whatHappenedLast())).toEqual([
+    "lane",
+    "open_handoffs",
+    "recent_notes",
+    "open_mail",
+    "decisions",
+    "omitted",
+  ]);
   expect((await lane.listPins()).data.map(({ text }) => text)).toEqual(["Lane rule", "Team rule"]);
   expect((await owner.listPins()).data).toHaveLength(3);
   expect(await refusal(owner.deletePin({ id }))).toMatchObject({ status: 404 });

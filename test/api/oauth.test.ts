@@ -206,3 +206,15 @@ test("a client's metadata document is fetched only through the target guard", as
   expect(await (await app.authorize()).text()).toContain("metadata document fetch failed");
   expect(world.receiver.connections).toBe(0);
 });
+
+test("a refresh token that is used twice at once ends its grant, and so does one that is left to expire", async () => {
+  const { world } = await startMcpWorld();
+  const app = await oauthApp(world);
+  const [{ refresh_token }] = [await app.connect("agent"), await app.connect("agent")];
+
+  await times(2, () => app.refresh(refresh_token));
+  await world.pass(89 * DAY);
+  expect(await grantsOf(world)).toMatchObject([{ status: "revoked" }, { status: "active" }]);
+  await world.pass(DAY);
+  expect(await grantsOf(world)).toMatchObject([{ status: "revoked" }, { status: "revoked" }]);
+});

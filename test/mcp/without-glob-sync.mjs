@@ -5,7 +5,8 @@ import { isMainThread } from "node:worker_threads";
 if (isMainThread) register(import.meta.url);
 
 export function resolve(specifier, context, next) {
-  if (!/^(node:)?fs$/.test(specifier) || !context.parentURL?.includes("/conformance/")) return next(specifier, context);
+  if (!/^(node:)?fs$/.test(specifier) || !/node_modules.*\/conformance/.test(context.parentURL ?? ""))
+    return next(specifier, context);
   return {
     shortCircuit: true,
     url: "data:text/javascript,export * from 'node:fs'; export { default } from 'node:fs'; export let globSync;",

@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
+import { createSign, generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import { host } from "../../src/config/setting-types.js";
 import { openssl } from "../support/certificate.js";
 import { wakelane, wakelaneJson } from "../support/cli.js";
 import { mcpHost } from "../support/mcp.js";
@@ -23,16 +25,14 @@ test.skipIf(!openssl)(
       ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert, ...subject],
       { stdio: "ignore" },
     );
-    const site = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (_request, response) =>
+    const signing = generateKeyPairSync("rsa", { modulusLength: 2048 });
+    const site = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, ({ url }, response) => {
+      const proof = { token_endpoint_auth_method: "private_key_jwt", jwks_uri: `https://${host}/jwks` };
+      const document = { client_id, client_name: "Published app", redirect_uris: [REDIRECT], ...proof };
       response.end(
-        JSON.stringify({
-          client_id,
-          client_name: "Published app",
-          redirect_uris: [REDIRECT],
-          token_endpoint_auth_method: "none",
-        }),
-      ),
-    );
+        JSON.stringify(url === "/jwks" ? { keys: [signing.publicKey.export({ format: "jwk" })] } : document),
+      );
+    });
     await once(site.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => site.close().closeAllConnections());
     const host = `127.0.0.1:${(site.address() as AddressInfo).port}`;
@@ -45,7 +45,23 @@ test.skipIf(!openssl)(
 
     const asked = await app.browse(await app.begin(), { headers: { authorization: `Bearer ${account.key}` } });
     expect(await asked.json()).toEqual({ name: "Published app", published_by: host, redirect_uri: REDIRECT });
-    expect(await (await app.connect("agent")).host.tool("health")).toMatchObject({ lane: "agent" });
+    const { code } = await app.consent({ lane: "agent" });
+    expect(await app.exchange(code), "without its key").toMatchObject({ error: "invalid_client" });
+    const claims = {
+      iss: client_id,
+      sub: client_id,
+      aud: server.url,
+      jti: randomUUID(),
+      exp: Math.floor(Date.now() / 1000) + 60,
+    };
+    const jwt = [{ alg: "RS256" }, claims]
+      .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+      .join(".");
+    const { access_token } = await app.exchange(code, {
+      client_assertion_type: "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
+      client_assertion: `${jwt}.${createSign("sha256").update(jwt).sign(signing.privateKey, "base64url")}`,
+    });
+    expect(await mcpHost({ server } as never, access_token).tool("health")).toMatchObject({ lane: "agent" });
   },
 );
 

@@ -9,6 +9,8 @@ CREATE TABLE key_addresses (
   PRIMARY KEY (key_id, address_id)
 ) ${keyedTable};
 
+CREATE INDEX keys_grants ON keys (seq) WHERE kind = 'grant' AND revoked_at IS NULL;
+
 CREATE TABLE oauth_records (
   seq ${serial},
   model TEXT NOT NULL,
@@ -25,7 +27,8 @@ CREATE INDEX oauth_records_by_uid ON oauth_records (uid) WHERE uid IS NOT NULL;
 CREATE INDEX oauth_records_by_expiry ON oauth_records (expires_at) WHERE expires_at IS NOT NULL;
 
 CREATE TABLE callbacks (
-  id TEXT PRIMARY KEY,
+  seq ${serial},
+  id TEXT NOT NULL UNIQUE,
   account_id ${int} NOT NULL REFERENCES accounts,
   lane_id ${int} NOT NULL REFERENCES lanes,
   key_id TEXT NOT NULL,
@@ -44,6 +47,7 @@ CREATE TABLE callbacks (
 CREATE INDEX callbacks_by_lane ON callbacks (lane_id, name);
 CREATE INDEX callbacks_by_key ON callbacks (key_id);
 
+ALTER TABLE events ADD COLUMN item_seq ${int};
 ALTER TABLE items ADD COLUMN address_id TEXT;
 UPDATE items SET address_id = (SELECT address_id FROM deliveries WHERE id = items.object_id) WHERE kind = 'mail';
 UPDATE items SET address_id = (SELECT address_id FROM approvals WHERE id = items.object_id) WHERE kind = 'decision';

@@ -1,13 +1,14 @@
 import { confirm } from "../../accounts/caller.js";
 import { laneById } from "../../accounts/lanes.js";
 import { selectedAddresses } from "../../addresses/selection.js";
-import { isMcpEvent } from "../../api/mcp-events.js";
+import { isMcpEvent, mcpNameOf } from "../../api/mcp-events.js";
 import { Refusal } from "../../base/errors.js";
 import { DAY, HOUR } from "../../base/time.js";
 import type { WriteContext } from "../../core/context.js";
 import type { JournalEntry, LaneRef } from "../../core/events.js";
 import type { Job, JobKind, Step } from "../../dispatch/job.js";
-import { raiseNotice } from "../../inbox/notices.js";
+import { itemAt } from "../../inbox/items.js";
+import { raiseNotice, settleNotice } from "../../inbox/notices.js";
 import type { CallResult } from "../../net/call-result.js";
 import { sql } from "../../store/sql.js";
 import { EVENT_KEPT_FOR } from "../backlog.js";
@@ -20,16 +21,19 @@ import { deliveryErrorOf, withCallbackHeader } from "./wire.js";
 /** Once the schedule of retries is spent, an event is tried this often, until it is this old. */
 const LATE_RETRY = HOUR;
 const GIVEN_UP_AFTER = DAY;
+/** A subscription without an end has one after all, if no call gets through for this long. */
+const DROPPED_AFTER = 7 * DAY;
 /** The host has said that it will never take this event. The subscription lives on. */
 const FINAL_STATUSES = [410, 413];
 
 type Delivering = { event: JournalEntry };
 
 export async function fanOutToCallbacks(context: WriteContext, event: JournalEntry, lane: LaneRef): Promise<void> {
-  if (!isMcpEvent(event.type)) return;
+  const name = mcpNameOf(event.type);
+  if (!isMcpEvent(name)) return;
   const callbacks = await context.db.all<Pick<CallbackRow, "id" | "account_id" | "lane_id" | "address_ids">>(sql`
     SELECT id, account_id, lane_id, address_ids FROM callbacks
-    WHERE lane_id = ${lane.id} AND name = ${event.type} AND ${isLive(context.now)}`);
+    WHERE lane_id = ${lane.id} AND name = ${name} AND ${isLive(context.now)}`);
   for (const callback of callbacks)
     if (covers(callback, event.address_id)) await queueOccurrence(context, callback, event, context.now);
 }
@@ -46,6 +50,9 @@ async function prepare(context: WriteContext, { queue, payload }: Job<Delivering
   const callback = await findCallback(context, queue);
   if (!callback)
     return skip("The subscription lapsed. The host gets the event if it subscribes again with its cursor.");
+
+  if (event.item_seq && (await itemAt(context, event.item_seq)).closed_at !== null)
+    return skip("The work was closed before the call was due.");
 
   // Authority is checked again here, as it may have changed since the event landed.
   const standing = await confirm(context, { keyId: callback.key_id }).catch((error: unknown) => {
@@ -80,14 +87,20 @@ async function prepare(context: WriteContext, { queue, payload }: Job<Delivering
 
 async function record(context: WriteContext, job: Job<Delivering>, result: CallResult): Promise<number | null> {
   const { db, now, services } = context;
+  const failingSince = (await findCallback(context, job.queue))?.failing_since ?? null;
   if (result.error === null) {
     await db.run(
       sql`UPDATE callbacks SET delivered_at = ${now}, failing_since = NULL, last_error = NULL WHERE id = ${job.queue}`,
     );
+    if (failingSince !== null) await settleNotice(context, job.account_id, causeFor(job));
     return null;
   }
-  await db.run(sql`
-    UPDATE callbacks SET failing_since = coalesce(failing_since, ${now}), last_error = ${deliveryErrorOf(result)} WHERE id = ${job.queue}`);
+  const since = failingSince ?? now;
+  await db.run(
+    sql`UPDATE callbacks SET failing_since = ${since}, last_error = ${deliveryErrorOf(result)} WHERE id = ${job.queue}`,
+  );
+  if (now >= since + DROPPED_AFTER)
+    await db.run(sql`UPDATE callbacks SET expires_at = ${now} WHERE id = ${job.queue} AND expires_at IS NULL`);
   if (FINAL_STATUSES.includes(result.status ?? 0)) return null;
 
   const waits = services.settings.eventRetryWaits;
@@ -100,8 +113,12 @@ async function record(context: WriteContext, job: Job<Delivering>, result: CallR
 async function tellOwner(context: WriteContext, job: Job, lastError: string): Promise<void> {
   const { name } = await laneById(context, job.lane_id);
   await raiseNotice(context, job.account_id, {
-    cause: `callbacks-failing:${job.lane_id}`,
+    cause: causeFor(job),
     summary: `The MCP host of the lane "${name}" is not taking its events`,
     body: `The last call ended so: ${lastError}\n\nEach event is tried once an hour until it is a day old. The work stays open in the lane's inbox.`,
   });
+}
+
+function causeFor({ lane_id }: Job): string {
+  return `callbacks-failing:${lane_id}`;
 }

@@ -12,6 +12,7 @@ export const CALLBACK = "callback";
 
 /** An MCP host's webhook subscription. It changes only under its lane's lock. */
 export interface CallbackRow extends RotatingSecret {
+  seq: number;
   id: string;
   account_id: number;
   lane_id: number;

@@ -4,6 +4,7 @@ import type { AddressRow } from "../../addresses/address-rows.js";
 import { findAddressIfGiven, fullAddress } from "../../addresses/address-rows.js";
 import { selectedAddresses } from "../../addresses/selection.js";
 import type { McpEventName, Occurrence } from "../../api/mcp-events.js";
+import { journalTypesOf, mcpNameOf } from "../../api/mcp-events.js";
 import { invalid } from "../../base/errors.js";
 import { isoTime } from "../../base/time.js";
 import type { Context } from "../../core/context.js";
@@ -60,7 +61,7 @@ export async function scopeOf(
 
 /** A condition on `events`. */
 export function inScope({ name, addresses }: Scope): Sql {
-  return sql`type = ${name} AND (address_id IS NULL OR address_id ${among(addresses.map(({ id }) => id))})`;
+  return sql`type ${among(journalTypesOf(name))} AND (address_id IS NULL OR address_id ${among(addresses.map(({ id }) => id))})`;
 }
 
 export function occurrenceOf(
@@ -70,10 +71,12 @@ export function occurrenceOf(
   cursor: string,
 ): Occurrence {
   const address = addresses.find(({ id }) => id === event.address_id);
+  const name = mcpNameOf(event.type);
+  const object = name === "approval.decided" ? { approval_id: event.object_id } : { delivery_id: event.object_id };
   const data = address
-    ? { address: fullAddress(context, address), delivery_id: event.object_id }
+    ? { address: fullAddress(context, address), ...object }
     : { lane: lane.name, handoff_id: event.object_id };
-  return { eventId: event.id, name: event.type, timestamp: isoTime(event.at), data, cursor };
+  return { eventId: event.id, name, timestamp: isoTime(event.at), data, cursor };
 }
 
 /** The position after which a reading starts. MCP Events has no error for a bad cursor: it goes on from now, and says so. */
