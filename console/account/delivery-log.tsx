@@ -37,11 +37,14 @@ export function DeliveryLog({ lane }: { lane?: string }): ReactNode {
             columns={{
               when: ({ at }) => <Time at={at} />,
               ...(!lane && { lane: (attempt: WakeAttempt) => <To href={`/lanes/${attempt.lane}`}>{attempt.lane}</To> }),
-              carries: ({ test, handoff_ids }) => (test ? "a test" : counted(handoff_ids.length, "handoff")),
+              carries: describeLoad,
               ...ATTEMPT_COLUMNS,
+              status: ({ kind, http_status, exit_code }) =>
+                kind === "run" ? `run${exit_code === null ? "" : `, exit ${exit_code}`}` : http_status,
               action: (attempt) =>
                 attempt.outcome === "failed" &&
                 !attempt.test &&
+                attempt.kind !== "run" &&
                 isLatest(attempt) && <Act does={() => api.retryWake({ batch_id: attempt.batch_id })}>Retry</Act>,
             }}
           />
@@ -49,4 +52,15 @@ export function DeliveryLog({ lane }: { lane?: string }): ReactNode {
       }}
     </Paged>
   );
+}
+
+function describeLoad({ test, count, handoff_ids, mail_ids, approval_ids }: WakeAttempt): string {
+  if (test) return "a test";
+  const kinds = [
+    [handoff_ids, "handoff"],
+    [mail_ids, "mail"],
+    [approval_ids, "decision"],
+  ] as const;
+  const only = kinds.filter(([ids]) => ids.length > 0);
+  return counted(count, only.length === 1 && only[0] ? only[0][1] : "item");
 }

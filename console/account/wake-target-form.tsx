@@ -1,11 +1,19 @@
-import { Checkbox, NativeSelect, SimpleGrid, Stack, TextInput } from "@mantine/core";
+import { Checkbox, NativeSelect, SimpleGrid, Stack, Textarea, TextInput } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { WakeTarget } from "../../src/api/wake.js";
+import type { WakeKind, WakeTarget } from "../../src/api/wake.js";
 import { api } from "../data/api.js";
+import { useApi } from "../data/hooks.js";
 import { Act, Form, ShownOnce } from "../parts/actions.js";
+import { Muted } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { Callout, Time } from "../parts/status.js";
+
+const SECRET_HINTS = {
+  shared: "Leave it empty, and one is made and shown once.",
+  token: "The token that the host gave you.",
+  optional_token: "An access token, if the topic needs one.",
+};
 
 /** `laneField` stays in place while another lane's target loads, so that it keeps the focus. */
 export function WakeTargetForm({ lane, laneField }: { lane: string; laneField?: ReactNode }): ReactNode {
@@ -26,6 +34,12 @@ export function WakeTargetForm({ lane, laneField }: { lane: string; laneField?: 
 function Fields({ lane, saved }: { lane: string; saved: WakeTarget | null }): ReactNode {
   const [isUnsigned, setUnsigned] = useState(saved?.signed === false);
   const [secret, setSecret] = useState("");
+  const [kind, setKind] = useState(saved?.kind ?? "webhook");
+  const [dropsHeader, setDropsHeader] = useState(false);
+  const kinds =
+    useApi("listWakeKinds", {}, false).data?.data.filter((each) => each.kind !== "ntfy" || lane === "owner") ?? [];
+  const chosen = kinds.find((each) => each.kind === kind);
+  const isWebhook = kind === "webhook";
   const [outcome, setOutcome] = useState<ReactNode>();
   const showSecret = (value: string): void =>
     setOutcome(<ShownOnce what="This is the secret for your endpoint." value={value} />);
@@ -33,9 +47,10 @@ function Fields({ lane, saved }: { lane: string; saved: WakeTarget | null }): Re
   async function save(field: (name: string) => string): Promise<void> {
     const target = await api.setWakeTarget({
       lane,
-      kind: "webhook",
+      kind,
       url: field("url"),
-      secret: isUnsigned ? null : secret.trim(),
+      secret: isWebhook && isUnsigned ? null : secret.trim(),
+      auth_header: field("header").trim() || (dropsHeader ? null : undefined),
       quiet_seconds: Number(field("quiet")),
     });
     if (target.secret && !secret) showSecret(target.secret);
@@ -57,7 +72,7 @@ function Fields({ lane, saved }: { lane: string; saved: WakeTarget | null }): Re
       <Act size="sm" does={sendTest}>
         Send a test
       </Act>
-      {saved.signed && (
+      {saved.signed && kind === saved.kind && chosen?.secret === "shared" && (
         <Act
           size="sm"
           confirm="Your endpoint must get the new secret. Only the Standard Webhooks signature keeps the old one, for 24 hours."
@@ -79,12 +94,17 @@ function Fields({ lane, saved }: { lane: string; saved: WakeTarget | null }): Re
     <>
       <Form submit="Save wake target" does={save} beside={more}>
         <SimpleGrid cols={{ base: 1, sm: 2 }} verticalSpacing="sm">
-          <NativeSelect name="kind" label="Kind" data={[{ value: "webhook", label: "Generic webhook" }]} />
+          <NativeSelect
+            label="Kind"
+            data={kinds.map((each) => ({ value: each.kind, label: each.label }))}
+            value={kind}
+            onChange={(event) => setKind(event.currentTarget.value as WakeKind)}
+          />
           <TextInput
             name="url"
             label="Wake URL"
             inputMode="url"
-            placeholder="https://agent.example.com/wake"
+            placeholder={chosen?.example_url}
             defaultValue={saved?.url}
             required
             withAsterisk={false}
@@ -92,12 +112,12 @@ function Fields({ lane, saved }: { lane: string; saved: WakeTarget | null }): Re
           <TextInput
             label="Secret"
             description={
-              saved?.signed
+              saved?.signed && saved.kind === kind
                 ? "Leave it empty to keep the present one."
-                : "Leave it empty, and one is made and shown once."
+                : SECRET_HINTS[chosen?.secret ?? "shared"]
             }
             autoComplete="off"
-            disabled={isUnsigned}
+            disabled={isWebhook && isUnsigned}
             value={secret}
             onChange={(event) => setSecret(event.currentTarget.value)}
           />
@@ -111,12 +131,35 @@ function Fields({ lane, saved }: { lane: string; saved: WakeTarget | null }): Re
             required
             withAsterisk={false}
           />
+          {isWebhook && (
+            <TextInput
+              name="header"
+              label="Auth header"
+              placeholder="Authorization: Bearer TOKEN"
+              autoComplete="off"
+              description={
+                saved?.auth_header
+                  ? `Leave it empty to keep ${saved.auth_header}.`
+                  : "Optional, for n8n, Cursor and the like."
+              }
+            />
+          )}
         </SimpleGrid>
-        <Checkbox
-          label="Send unsigned"
-          checked={isUnsigned}
-          onChange={(event) => setUnsigned(event.currentTarget.checked)}
-        />
+        {isWebhook && (
+          <Checkbox
+            label="Send unsigned"
+            checked={isUnsigned}
+            onChange={(event) => setUnsigned(event.currentTarget.checked)}
+          />
+        )}
+        {isWebhook && saved?.auth_header && (
+          <Checkbox
+            label={`Stop sending ${saved.auth_header}`}
+            checked={dropsHeader}
+            onChange={(event) => setDropsHeader(event.currentTarget.checked)}
+          />
+        )}
+        {!isWebhook && chosen && <HostSetup setup={chosen.setup} prompt={chosen.prompt} />}
       </Form>
       {outcome}
       {test}
@@ -125,6 +168,24 @@ function Fields({ lane, saved }: { lane: string; saved: WakeTarget | null }): Re
           Calls to this target have been failing since <Time at={saved.failing_since} />. Saving it again wakes what was
           missed.
         </Callout>
+      )}
+    </>
+  );
+}
+
+function HostSetup({ setup, prompt }: { setup: string; prompt: string | null }): ReactNode {
+  return (
+    <>
+      <Muted>{setup}</Muted>
+      {prompt && (
+        <Textarea
+          label="Prompt to save on the host"
+          readOnly
+          rows={5}
+          resize="vertical"
+          value={prompt}
+          onFocus={(event) => event.currentTarget.select()}
+        />
       )}
     </>
   );

@@ -6,7 +6,21 @@ import { Paged, Rows } from "../parts/loading.js";
 import { Status, Time } from "../parts/status.js";
 
 /** One word for how a lane's wakes are going, and the sentence behind it. */
-export function stateOf({ name, wake_kind, failing_since, quiet_until, last_wake }: LaneState): [string, ReactNode] {
+export function stateOf(lane: LaneState): [string, ReactNode] {
+  const { name, wake_kind, failing_since, quiet_until, last_wake, runner, not_listening_since } = lane;
+  if (not_listening_since)
+    return [
+      "not listening",
+      <>
+        It is woken, but has not read its inbox since <Time at={not_listening_since} />.
+      </>,
+    ];
+  if (runner === "running") return ["active", "Its runner is at work."];
+  if (runner === "connected")
+    return last_wake?.error
+      ? [last_wake.next_attempt_at ? "retrying" : "failing", last_wake.error]
+      : ["active", "Its runner is connected."];
+  if (runner && !wake_kind) return ["no runner", "Its runner is not connected."];
   if (!wake_kind)
     return [
       "pull only",
@@ -30,6 +44,8 @@ export function stateOf({ name, wake_kind, failing_since, quiet_until, last_wake
         New handoffs gather until <Time at={quiet_until} />.
       </>,
     ];
+  if (wake_kind === "webhook" && lane.open_mail > 0)
+    return ["active", "A handoff wakes it at once. Its webhook does not carry mail."];
   return ["active", "The next handoff wakes it at once."];
 }
 

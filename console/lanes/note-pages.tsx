@@ -6,6 +6,7 @@ import { SearchBox } from "../parts/actions.js";
 import { Muted, Page, Section, To, Written } from "../parts/layout.js";
 import { Paged, Rows } from "../parts/loading.js";
 import { Status, Time } from "../parts/status.js";
+import { Why } from "../parts/why.js";
 import { SendHandoff } from "./send-handoff.js";
 
 export function NotesPage(): ReactNode {
@@ -56,7 +57,11 @@ export function ThreadPage({ id }: { id: string }): ReactNode {
   );
 }
 
-function Turn({ note: { from, to, summary, body, status, is_result, hop, created_at } }: { note: Note }): ReactNode {
+function Turn({
+  note: { id, from, to, summary, body, status, is_result, hop, created_at },
+}: {
+  note: Note;
+}): ReactNode {
   return (
     <Stack component="article" gap={4}>
       <Group justify="space-between" gap="xs">
@@ -79,6 +84,7 @@ function Turn({ note: { from, to, summary, body, status, is_result, hop, created
         </Text>
       )}
       <Written>{body}</Written>
+      {to && <Why id={id} isOpen={status === "open"} />}
     </Stack>
   );
 }

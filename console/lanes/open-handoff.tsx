@@ -6,6 +6,7 @@ import { Act, Form } from "../parts/actions.js";
 import { Muted, To, Written } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { Time } from "../parts/status.js";
+import { Why } from "../parts/why.js";
 
 export function OpenHandoff({ id }: { id: string }): ReactNode {
   const handoff = useApi("getHandoff", { id }, false);
@@ -30,6 +31,7 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
                 <Written>{body}</Written>
               </Spoiler>
             )}
+            {to !== "owner" && <Why id={id} isOpen />}
             {to === "owner" && !is_result && from !== "wakelane" ? (
               <Form
                 inline

@@ -8,6 +8,7 @@ import { Act } from "../parts/actions.js";
 import { Muted, Page, Section, To, Written } from "../parts/layout.js";
 import { Loaded, Paged } from "../parts/loading.js";
 import { Callout, Status, Time } from "../parts/status.js";
+import { Why } from "../parts/why.js";
 import { HeldDecision } from "./held-mail.js";
 import { MailTabs } from "./mail-tabs.js";
 import { Message, subjectOf } from "./message.js";
@@ -41,6 +42,7 @@ function OpenedMail({ mail }: { mail: Delivery }): ReactNode {
             It waits for you. <To href={`/approvals/${approval_id}`}>Decide it</To>
           </Callout>
         )}
+        {status === "delivered" && <Why id={id} isOpen={mail.closed_at === null} />}
         <Message mail={mail} />
         <Group gap="xs">
           <Button component="a" href={deliveryUrl(id, "raw")} download size="xs" variant="default">

@@ -4,7 +4,7 @@ type Tone = "good" | "bad" | "wait" | "neutral";
 
 const TONES: Record<string, Tone> = Object.fromEntries([
   ...["delivered", "sent", "approved", "active", "proven"].map((word) => [word, "good"]),
-  ...["failed", "failing", "bounced", "not proven", "not listening"].map((word) => [word, "bad"]),
+  ...["failed", "failing", "bounced", "not proven", "not listening", "no runner"].map((word) => [word, "bad"]),
   ...["held", "withheld", "pending", "paused", "queued", "open", "awaiting_approval", "retrying", "uncertain"].map(
     (word) => [word, "wait"],
   ),

@@ -107,7 +107,7 @@ export const deliveryOperations = {
     summary: "Read one mail in full.",
     access: "any",
     input: byId,
-    output: z.union([delivery, sealedDelivery]),
+    output: z.union([delivery.extend({ timeline: field.timeline.nullable() }), sealedDelivery]),
   }),
 
   downloadRaw: operation({

@@ -92,6 +92,19 @@ export const instant = z.union(
   "must be a date such as 2026-10-16, or a time such as 2026-10-16T08:00:00Z",
 );
 
+/** What has become of a handoff or a mail. Each time is the first, except that of the claim, which is the latest. */
+export const timeline = z
+  .object({
+    landed_at: timestamp,
+    woken_at: timestamp.nullable(),
+    read_at: timestamp.nullable(),
+    claimed_at: timestamp.nullable(),
+    closed_at: timestamp.nullable(),
+  })
+  .meta({ id: "Timeline" });
+
+export type Timeline = z.output<typeof timeline>;
+
 /** One call, in any log of attempts. */
 export const attempt = z.object({
   attempt: z.int(),

@@ -59,10 +59,10 @@ export const handoffOperations = {
 
   getHandoff: operation({
     route: "GET /handoffs/{id}",
-    summary: "Read one handoff in full.",
+    summary: "Read one handoff in full, with what has become of it.",
     access: "any",
     input: z.strictObject({ id: field.id }),
-    output: note,
+    output: note.extend({ timeline: field.timeline }),
   }),
 
   closeHandoff: operation({
@@ -105,9 +105,14 @@ export const handoffOperations = {
 
   getThread: operation({
     route: "GET /threads/{id}",
-    summary: "Read a thread in full, oldest first.",
+    summary: "Read a thread in full, oldest first, or wait for what follows one of its notes.",
     access: "any",
-    input: z.strictObject({ id: field.id, ...field.paging }),
+    input: z.strictObject({
+      id: field.id,
+      after: field.id.optional().describe("Only what follows this note."),
+      wait: field.seconds(300).default(0).describe("Seconds to wait if nothing follows yet."),
+      ...field.paging,
+    }),
     output: field.pageOf(note).extend({ id: z.string(), hops: z.int() }),
   }),
 

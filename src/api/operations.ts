@@ -2,13 +2,13 @@ import type { z } from "zod";
 import { accountOperations } from "./accounts.js";
 import { addressOperations } from "./addresses.js";
 import { approvalOperations } from "./approvals.js";
-import { claimOperations } from "./claims.js";
 import { deliveryOperations } from "./deliveries.js";
 import { handoffOperations } from "./handoffs.js";
 import { messageOperations } from "./messages.js";
 import { overviewOperations } from "./overview.js";
 import { subscriptionOperations } from "./subscriptions.js";
 import { wakeOperations } from "./wake.js";
+import { workOperations } from "./work.js";
 
 export const operationGroups = {
   Accounts: accountOperations,
@@ -18,7 +18,7 @@ export const operationGroups = {
   Mail: deliveryOperations,
   Sending: messageOperations,
   Approvals: approvalOperations,
-  Work: claimOperations,
+  Work: workOperations,
   Events: subscriptionOperations,
   Overview: overviewOperations,
 };

@@ -10,6 +10,10 @@ const laneState = z
     wake_kind: z.string().nullable().describe("Null if it has no wake target."),
     quiet_until: field.timestamp.nullable(),
     failing_since: field.timestamp.nullable(),
+    runner: z.enum(["running", "connected", "gone"]).nullable().describe("Null if it has never had one."),
+    not_listening_since: field.timestamp
+      .nullable()
+      .describe("Its wakes are delivered, but it has not read its inbox since then."),
     last_wake: field.attempt.nullable(),
   })
   .meta({ id: "LaneState" });

@@ -2,13 +2,17 @@ import { z } from "zod";
 import * as field from "./fields.js";
 import { operation } from "./operation.js";
 
+export const WAKE_KINDS = ["webhook", "claude_routine", "openclaw", "hermes", "github", "ntfy"] as const;
+export type WakeKind = (typeof WAKE_KINDS)[number];
+
 const wakeTarget = z
   .object({
     lane: z.string(),
-    kind: z.literal("webhook"),
+    kind: z.enum(WAKE_KINDS),
     url: z.string(),
     quiet_seconds: z.int(),
-    signed: z.boolean(),
+    signed: z.boolean().describe("It has a secret or a token."),
+    auth_header: z.string().nullable().describe("The header's name."),
     quiet_until: field.timestamp.nullable().describe("The end of the quiet period, while one runs."),
     failing_since: field.timestamp.nullable().describe("When a batch ran out of retries, until a call gets through."),
     updated_at: field.timestamp,
@@ -25,7 +29,12 @@ const wakeAttempt = z
     batch_id: z.string(),
     lane: z.string(),
     ...field.attempt.shape,
+    kind: z.enum([...WAKE_KINDS, "run"]),
+    exit_code: z.int().nullable().describe("Of a run."),
+    count: z.int().describe("All that it carried. The lists of ids stop at 100 between them."),
     handoff_ids: z.array(z.string()),
+    mail_ids: z.array(z.string()),
+    approval_ids: z.array(z.string()),
     test: z.boolean(),
   })
   .meta({ id: "WakeAttempt" });
@@ -58,17 +67,47 @@ export const wakeOperations = {
     access: "owner",
     input: z.strictObject({
       lane: field.laneName,
-      kind: field.choice("webhook").default("webhook"),
+      kind: field.choice(...WAKE_KINDS).default("webhook"),
       url: field.url,
       secret: field.text
         .max(1024, "must be at most 1024 characters")
         .nullish()
-        .describe("Left out or empty: the present one is kept, or one is made. Null: calls are unsigned."),
+        .describe(
+          "Left out or empty: the present one is kept, or one is made. Null: calls are unsigned. For most presets, the host's token.",
+        ),
+      auth_header: field
+        .optional(
+          field.text
+            .trim()
+            .regex(
+              /^[\w-]{1,100}: *[!-~][ -~]{0,4095}$/,
+              "must be a header in printable ASCII, such as Authorization: Bearer TOKEN",
+            ),
+        )
+        .describe("A header that each call to a generic webhook carries. Left out, it is kept. Null removes it."),
       quiet_seconds: field.wholeNumber(0, 86_400).optional().describe("120 on a new target; otherwise kept."),
     }),
     output: wakeTarget.extend(secrets.partial().shape),
   }),
 
+  listWakeKinds: operation({
+    route: "GET /wake-kinds",
+    summary: "List the kinds of wake target, each with the prompt to save on its host.",
+    access: "any",
+    input: field.nothing,
+    output: field.pageOf(
+      z.object({
+        kind: z.enum(WAKE_KINDS),
+        label: z.string(),
+        example_url: z.string(),
+        secret: z
+          .enum(["shared", "token", "optional_token"])
+          .describe("A shared secret is made for you. A token is the host's."),
+        setup: z.string(),
+        prompt: z.string().nullable(),
+      }),
+    ),
+  }),
   getWakeTarget: operation({
     route: "GET /lanes/{lane}/wake",
     summary: "Read a lane's wake target, without its secret.",
@@ -90,7 +129,7 @@ export const wakeOperations = {
     summary: "Make a new secret. The old one also signs `webhook-signature` for 24 hours.",
     access: "owner",
     input: ofLane,
-    output: wakeTarget.extend(secrets.shape),
+    output: wakeTarget.extend(secrets.shape).partial({ standard_secret: true }),
   }),
 
   testWakeTarget: operation({

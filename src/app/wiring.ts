@@ -1,7 +1,8 @@
 import { tellOfPausedKey, tellOfPausedSending } from "../addresses/pause-events.js";
 import { approvalExpiry, failApproval, rejectSendsOfKey } from "../approvals/decisions.js";
 import { openApproval } from "../approvals/requests.js";
-import type { Reactions } from "../core/context.js";
+import type { Reactions, WriteContext } from "../core/context.js";
+import type { Item, LaneRef } from "../core/events.js";
 import type { JobKind } from "../dispatch/job.js";
 import { closeNotice, deliverNotice, lateNotice } from "../handoffs/notices.js";
 import { rawSweep } from "../mail/raw-store.js";
@@ -18,8 +19,12 @@ import { addressesHeardBy, endSubscriptionsOfKey, wakeSubscriptionsOfKey } from 
 import { wakeBatch } from "../wake/batch-job.js";
 import { wakeFor } from "../wake/batches.js";
 import { catchUp, catchUpAccount } from "../wake/catch-up.js";
+import { logRun } from "../wake/delivery-log.js";
 import { quietPeriodMs } from "../wake/target-rows.js";
 import { claimLapse } from "../work/claims.js";
+import { runLease } from "../work/end-run.js";
+import { listeningCheck, watchListening } from "../work/listening.js";
+import { stopWaiting } from "../work/waiting.js";
 
 /** The domains never import one another. All that one does because of another is here. */
 
@@ -30,6 +35,10 @@ export const reactions: Reactions = {
   },
   on: {
     "handoff.received": (context, { lane, item }) => wakeFor(context, lane, item),
+    "message.received": (context, { lane, item }) => wakeFor(context, lane, item),
+    "handoff.closed": (context, { lane, object_id, answered }) => stopWaiting(context, lane, object_id, { answered }),
+    "lane.called": (context, { lane }) => watchListening(context, lane),
+    "run.ended": logRun,
     "account.wakes_allowed": (context, { lane }) => catchUpAccount(context, lane.account_id),
     "notice.settled": (context, { lane, object_id }) => closeNotice(context, lane, object_id),
     "notice.raised": async (context, { lane, notice }) =>
@@ -37,12 +46,15 @@ export const reactions: Reactions = {
 
     "send.needs_approval": (context, { lane, address_id, request }) => openApproval(context, lane, address_id, request),
     "send.failed": (context, { approvalId, reason }) => failApproval(context, approvalId, reason),
-    "approval.approved": async (context, { deliveryId, allowRecipients }) => {
-      if (deliveryId) await sendApproved(context, deliveryId, allowRecipients);
+    "approval.approved": async (context, event) => {
+      await passOnDecision(context, event);
+      if (event.deliveryId) await sendApproved(context, event.deliveryId, event.allowRecipients);
     },
-    "approval.rejected": async (context, { deliveryId }) => {
-      if (deliveryId) await sendRejected(context, deliveryId);
+    "approval.rejected": async (context, event) => {
+      await passOnDecision(context, event);
+      if (event.deliveryId) await sendRejected(context, event.deliveryId);
     },
+    "approval.failed": passOnDecision,
 
     "account.sending_paused": (context, { lane, object_id }) =>
       tellOfPausedSending(context, lane.account_id, object_id),
@@ -67,6 +79,14 @@ export const reactions: Reactions = {
   },
 };
 
+async function passOnDecision(
+  context: WriteContext,
+  { lane, object_id, item }: { lane: LaneRef; object_id: string; item: Item },
+): Promise<void> {
+  await stopWaiting(context, lane, object_id, { answered: true });
+  await wakeFor(context, lane, item);
+}
+
 export const jobKinds: JobKind[] = [
   wakeBatch,
   catchUp,
@@ -80,4 +100,6 @@ export const jobKinds: JobKind[] = [
   approvalExpiry,
   callbackDelivery,
   claimLapse,
+  runLease,
+  listeningCheck,
 ];

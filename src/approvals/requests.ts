@@ -43,6 +43,7 @@ export async function openApproval(
   await raiseNotice(context, lane.account_id, {
     cause: APPROVALS_WAIT,
     summary: "An agent waits for your approval",
+    link: `/approvals/${id}`,
     body:
       `${publicUrl(context.services.settings)}/approvals lists all that wait, as does \`wakelane approvals\`. ` +
       "Each is rejected after 7 days. This note stands for all of them, and closes when none is left.",

@@ -57,6 +57,14 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+export function numberFrom(least: number, most: number): (text: string) => number {
+  return (text) => {
+    const number = wholeNumber(text);
+    if (number < least || number > most) throw new InvalidArgumentError(`Give a number from ${least} to ${most}.`);
+    return number;
+  };
+}
+
 /** Reads one of a table's names, in any letter case. */
 export function keyOf<Table extends object>(table: Table): (text: string) => keyof Table & string {
   return (text) => {

@@ -8,6 +8,7 @@ import { addLaneCommands } from "./commands/lane.js";
 import { addMailCommands } from "./commands/mail.js";
 import { addOperatorCommands } from "./commands/operator.js";
 import { addPinCommands } from "./commands/pins.js";
+import { addRunCommand } from "./commands/run.js";
 import { addSubscriptionCommands } from "./commands/subscriptions.js";
 import { addWakeCommands } from "./commands/wake.js";
 
@@ -35,6 +36,7 @@ export function createProgram(): Command {
   addApprovalCommands(program);
   addSubscriptionCommands(program);
   addConnectCommand(program);
+  addRunCommand(program);
 
   program.commandsGroup("For the operator, with the server's own settings:");
   printing(program, "serve", "run the server")

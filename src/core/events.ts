@@ -24,6 +24,8 @@ export interface Notice {
   cause: string;
   summary: string;
   body: string;
+  /** The console's view of it, as a path. */
+  link?: string;
 }
 
 export interface ApprovalRequest {
@@ -66,6 +68,22 @@ export interface EventDetails {
   "key.selection_changed": object;
   /** Reactions add to `ended` what they end with the key. */
   "key.revoked": { ended: { subscriptions: string[] } };
+  /** `lane` sent it. */
+  "handoff.closed": { answered: boolean };
+  /** For the first time since it last read its inbox. */
+  "lane.called": object;
+  "run.ended": {
+    carried: Pick<Item, "object_id">[];
+    attempt: number;
+    /** `status` is the exit code. */
+    report: {
+      error: string | null;
+      status: number | null;
+      at: number;
+      duration_ms: number | null;
+      next_attempt_at: number | null;
+    };
+  };
   "account.wakes_allowed": object;
   "notice.raised": { notice: Notice };
   /** `object_id` is its cause. */

@@ -2,7 +2,7 @@ import type { AttemptView } from "../api/fields.js";
 import { isoTime, isoTimeOrNull } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
 import { newestFirst, type PageRequest } from "../store/paging.js";
-import { row, type Sql, sql } from "../store/sql.js";
+import { given, row, type Sql, sql } from "../store/sql.js";
 import type { Job } from "./job.js";
 
 export interface AttemptReport {
@@ -52,8 +52,9 @@ export async function lastAttemptOf<Payload>(
   context: Context,
   accountId: number,
   jobId: string,
+  outcome?: AttemptReport["outcome"],
 ): Promise<Attempt<Payload> | undefined> {
-  const condition = sql`attempts.job_id = ${jobId} AND lanes.account_id = ${accountId}`;
+  const condition = sql`attempts.job_id = ${jobId} AND lanes.account_id = ${accountId} ${given(outcome, (only) => sql`AND attempts.outcome = ${only}`)}`;
   return (await attemptsWhere<Payload>(context, condition, { limit: 1 }))[0];
 }
 

@@ -8,10 +8,13 @@ import { type DueJob, findJob, lease, putBack } from "./outbox.js";
 
 /** The two transactions around a call: one takes the job, the other records what happened. */
 
-/** Time to record a result after the call's own deadline. */
-const LEASE_MARGIN_MS = 10 * SECOND;
+/** Short, so that a dead node's jobs are soon taken over. The dispatcher renews it while a call goes on. */
+export const LEASE_MS = 14 * SECOND;
 /** Attempts that we cut short are repeated at once. Past this many they count as failures, which bounds them. */
 const FORGIVEN_INTERRUPTIONS = 5;
+/** Nor has a receiver failed that asks us to slow down, until it has asked this often. */
+const FORGIVEN_THROTTLES = 24;
+
 const INTERRUPTED: CallResult = {
   uncertain: true,
   status: null,
@@ -49,7 +52,7 @@ export async function beginAttempt(
   const step = await kind.prepare(context, job);
   if (step.action === "call") {
     const begun = { job: { ...job, payload: step.payload }, leaseId: newId("lease"), call: step.call };
-    await lease(context, begun.job, begun.leaseId, now + (kind.calls?.deadlineMs ?? 0) + LEASE_MARGIN_MS);
+    await lease(context, begun.job, begun.leaseId, now + LEASE_MS);
     return begun;
   }
   if (step.action === "decline") {
@@ -86,7 +89,8 @@ async function recordInterruption(context: WriteContext, kind: JobKind, job: Job
 }
 
 async function recordResult(context: WriteContext, kind: JobKind, before: Job, call: EndedCall): Promise<void> {
-  const job = { ...before, failures: before.failures + (call.result.error === null ? 0 : 1) };
+  const isForgiven = call.result.throttled && before.attempts - before.failures <= FORGIVEN_THROTTLES;
+  const job = { ...before, failures: before.failures + (call.result.error === null || isForgiven ? 0 : 1) };
   await settle(context, job, call, (await kind.calls?.record(context, job, call.result)) ?? null);
 }
 

@@ -1,13 +1,15 @@
 import type { CancelTimer } from "../base/clock.js";
+import { every } from "../base/clock.js";
 import { SECOND } from "../base/time.js";
 import { readContext, type Services, transact } from "../core/context.js";
-import { type BegunAttempt, beginAttempt, type EndedCall, endAttempt } from "./attempt.js";
+import { type BegunAttempt, beginAttempt, type EndedCall, endAttempt, LEASE_MS } from "./attempt.js";
 import type { JobKind } from "./job.js";
-import { type DueJob, endLeasesOfDeadNodes, JOBS_CHANGED, jobsDueBy } from "./outbox.js";
+import { type DueJob, endLeasesOfDeadNodes, JOBS_CHANGED, jobsDueBy, renewLeases } from "./outbox.js";
 import { Slots } from "./slots.js";
 
 /** Picks up what another process wrote, and whatever a lost signal would have announced. */
 const POLL_MS = SECOND;
+const RENEW_EVERY_MS = 4 * SECOND;
 /** How long a job rests after its transaction failed. */
 const REST_MS = 2 * SECOND;
 /** A result is kept in memory for this many tries at writing it, because losing it means calling again. */
@@ -19,6 +21,9 @@ export class Dispatcher {
   readonly #slots: Slots;
   readonly #work = new Set<Promise<void>>();
   readonly #rests = new Set<CancelTimer>();
+  /** The calls under way, by job, with when each began. */
+  readonly #calling = new Map<string, number>();
+  #stopRenewing: CancelTimer | undefined;
   #cancelPoll: CancelTimer | undefined;
   #stopListening: (() => void) | undefined;
   #running = false;
@@ -40,6 +45,7 @@ export class Dispatcher {
     const liveNodeIds = await store.liveNodeIds();
     await transact(this.services, (context) => endLeasesOfDeadNodes(context, liveNodeIds));
     this.#running = true;
+    this.#stopRenewing = every(this.services.clock, RENEW_EVERY_MS, () => this.#renewLeases());
     this.#stopListening = store.onSignal(JOBS_CHANGED, () => this.#nudge());
     this.#nudge();
   }
@@ -49,6 +55,7 @@ export class Dispatcher {
     this.#running = false;
     this.#stopListening?.();
     await this.idle();
+    this.#stopRenewing?.();
     this.#cancelPoll?.();
     for (const cancel of this.#rests) cancel();
   }
@@ -115,7 +122,8 @@ export class Dispatcher {
       if (!attempt) return this.#release(due);
 
       const startedAt = clock.now();
-      const result = await attempt.call();
+      this.#calling.set(due.id, startedAt);
+      const result = await attempt.call().finally(() => this.#calling.delete(due.id));
       this.#slots.noteCall(due, result.timedOut === true);
       await this.#record(
         due,
@@ -143,6 +151,18 @@ export class Dispatcher {
         triesLeft > 1 ? this.#track(this.#record(due, kind, attempt, call, triesLeft - 1)) : this.#release(due),
       );
     }
+  }
+
+  #renewLeases(): void {
+    const { clock, log } = this.services;
+    const slow = [...this.#calling]
+      .filter(([, startedAt]) => startedAt <= clock.now() - RENEW_EVERY_MS)
+      .map(([id]) => id);
+    if (slow.length === 0) return;
+    const renewal = transact(this.services, (context) => renewLeases(context, slow, context.now + LEASE_MS));
+    this.#track(
+      renewal.catch((error: unknown) => log.error({ err: error }, "could not renew the leases of calls under way")),
+    );
   }
 
   #release(job: DueJob): void {

@@ -32,8 +32,6 @@ export interface JobKind<Payload = unknown> {
   prepare(context: WriteContext, job: Job<Payload>): Promise<Step<Payload>>;
   /** Left out by a kind that does all its work in `prepare`. */
   calls?: {
-    /** The longest that `call` takes. The lease is cut to fit. */
-    deadlineMs: number;
     /** For a kind whose calls all go to one place: how many a node makes at once. */
     atOnce?: number;
     /** Records the result. Resolves to the time of the next attempt, or to null if the job is over. */

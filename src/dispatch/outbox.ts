@@ -116,6 +116,12 @@ export async function lease(
     WHERE id = ${job.id}`);
 }
 
+export async function renewLeases({ db, services }: WriteContext, jobIds: string[], until: number): Promise<void> {
+  await db.run(
+    sql`UPDATE jobs SET due_at = ${until} WHERE id ${among(jobIds)} AND lease_node = ${services.store.nodeId}`,
+  );
+}
+
 /** Gives the job back to wait until `dueAt`, or with null removes it. */
 export async function putBack({ db }: WriteContext, job: Job, dueAt: number | null): Promise<void> {
   if (dueAt === null) {

@@ -5,7 +5,9 @@ import type { Input, Output } from "../api/operations.js";
 import { invalid, Refusal } from "../base/errors.js";
 import { LINE_BREAK, shorten } from "../base/text.js";
 import type { WriteContext } from "../core/context.js";
+import { markRead } from "../inbox/attention.js";
 import { closeItem } from "../inbox/items.js";
+import { announce } from "../inbox/journal.js";
 import { sql } from "../store/sql.js";
 import { findHandoff, type HandoffRow } from "./inbox.js";
 import { viewNote } from "./note-rows.js";
@@ -26,6 +28,7 @@ export async function closeHandoff(
     );
   }
   const thread = await lockThread(context, caller, handoff.thread_id);
+  await lockLanes(context, [handoff.from_lane_id ?? handoff.to_lane_id, handoff.to_lane_id]);
   // Each party gives one result. It may follow the close, so that work finished after the owner closed it is not lost.
   const earlier = await context.db.find<{ id: string }>(
     sql`SELECT id FROM notes WHERE result_of = ${handoff.id} AND from_lane_id = ${caller.lane.id}`,
@@ -33,6 +36,11 @@ export async function closeHandoff(
   const result =
     earlier ?? (input.result?.trim() ? await sendResult(context, caller, handoff, thread, input.result) : undefined);
   await closeItem(context, handoff.to_lane_id, handoff.item_seq);
+  if (caller.lane.id === handoff.to_lane_id) await markRead(context, caller.lane, [handoff.item_seq]);
+  if (handoff.from_lane_id !== null) {
+    const lane = await laneById(context, handoff.from_lane_id);
+    await announce(context, { type: "handoff.closed", lane, object_id: handoff.id, answered: result !== undefined });
+  }
   const closed = viewNote({ ...handoff, closed_at: handoff.closed_at ?? context.now });
   return { ...closed, result_id: result?.id ?? null, already_answered: earlier !== undefined };
 }
@@ -54,7 +62,7 @@ async function sendResult(
       "result must be left out: this is a notice from the server, which reads no answers. Close it without one.",
     );
   }
-  await lockLanes(context, [handoff.from_lane_id, handoff.to_lane_id]);
+
   // The owner's answer starts the count again, as any handoff of theirs does.
   const hop = caller.isOwner ? 1 : thread.hops;
   if (hop !== thread.hops) await setHops(context, thread.id, hop);

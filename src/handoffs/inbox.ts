@@ -1,10 +1,10 @@
 import type { Caller } from "../accounts/caller.js";
 import { laneInReach } from "../accounts/lanes.js";
-import type { Note } from "../api/handoffs.js";
 import type { Input, Output } from "../api/operations.js";
 import { notFound } from "../base/errors.js";
 import { DAY } from "../base/time.js";
 import type { Context } from "../core/context.js";
+import { noteRead, readItem } from "../inbox/attention.js";
 import { oldestFirst, toPage } from "../store/paging.js";
 import { sql } from "../store/sql.js";
 import { NOTE_COLUMNS, type NoteRow, type NoteSummaryRow, viewNote, viewSummary } from "./note-rows.js";
@@ -23,8 +23,13 @@ export async function findHandoff(context: Context, caller: Caller, id: string):
   return note as HandoffRow;
 }
 
-export async function getHandoff(context: Context, caller: Caller, { id }: Input<"getHandoff">): Promise<Note> {
-  return viewNote(await findHandoff(context, caller, id));
+export async function getHandoff(
+  context: Context,
+  caller: Caller,
+  { id }: Input<"getHandoff">,
+): Promise<Output<"getHandoff">> {
+  const handoff = await findHandoff(context, caller, id);
+  return { ...viewNote(handoff), timeline: await readItem(context, caller, handoff.item_seq) };
 }
 
 export async function listHandoffs(
@@ -38,6 +43,11 @@ export async function listHandoffs(
   const handoffs = await context.db.all<NoteSummaryRow & { item_seq: number }>(sql`
     SELECT ${NOTE_COLUMNS} FROM items JOIN notes ON notes.id = items.object_id
     WHERE items.lane_id = ${lane.id} AND items.kind = 'handoff' AND ${hasStatus} ${oldestFirst(sql`items.seq`, input)}`);
+  await noteRead(
+    context,
+    caller,
+    handoffs.slice(0, input.limit).map(({ item_seq }) => item_seq),
+  );
   return toPage(
     handoffs.map((handoff) => ({ ...handoff, seq: handoff.item_seq })),
     input,

@@ -40,15 +40,15 @@ export async function whatHappenedLast(
     lane_pins: lanePins?.shown,
     open_handoffs: handoffs.shown,
     recent_notes: notes.shown,
-    open_mail: mail.ids,
-    decisions: decisions.ids,
+    open_mail: mail.items.map(({ object_id }) => object_id),
+    decisions: decisions.items.map(({ object_id }) => object_id),
     omitted: {
       team_pins: teamPins?.omitted,
       lane_pins: lanePins?.omitted,
       open_handoffs: handoffs.omitted,
       recent_notes: notes.omitted,
-      open_mail: mail.total - mail.ids.length,
-      decisions: decisions.total - decisions.ids.length,
+      open_mail: mail.total - mail.items.length,
+      decisions: decisions.total - decisions.items.length,
     },
   };
 }

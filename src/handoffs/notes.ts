@@ -1,12 +1,16 @@
 import type { Caller } from "../accounts/caller.js";
+import { confirm } from "../accounts/caller.js";
 import type { Note } from "../api/handoffs.js";
 import type { Input, Output } from "../api/operations.js";
 import { notFound } from "../base/errors.js";
+import { SECOND } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
+import { watch } from "../core/watch.js";
+import { noteRead } from "../inbox/attention.js";
 import { countWithin, newestFirst, oldestFirst, toPage } from "../store/paging.js";
 import { type Sql, sql } from "../store/sql.js";
 import { NOTE_COLUMNS, type NoteRow, type NoteSummaryRow, noteIndex, viewNote, viewSummary } from "./note-rows.js";
-import { findThread, lockThread, maySee, startThread } from "./threads.js";
+import { findThread, lockThread, maySee, startThread, threadTopic } from "./threads.js";
 import { writeNote } from "./write-note.js";
 
 /** A page of a thread ends early at this much body text. */
@@ -39,6 +43,7 @@ export async function storePlainNote(context: WriteContext, caller: Caller, inpu
 export async function getNote(context: Context, caller: Caller, { id }: Input<"getNote">): Promise<Note> {
   const note = await findNote(context, caller, id);
   if (!note) throw notFound(`note ${id}`);
+  await noteRead(context, caller, [note.item_seq]);
   return viewNote(note);
 }
 
@@ -75,8 +80,13 @@ export async function getThread(
   caller: Caller,
   input: Input<"getThread">,
 ): Promise<Output<"getThread">> {
-  const thread = await findThread(context, caller, input.id);
-  const inThread = sql`FROM notes WHERE notes.thread_id = ${thread.id}`;
+  await findThread(context, caller, input.id);
+  const after = input.after === undefined ? undefined : await findNote(context, caller, input.after);
+  if (input.after !== undefined && after?.thread_id !== input.id)
+    throw notFound(`note ${input.after} in this thread`, "after takes the id of one of its notes.");
+  const inThread = sql`FROM notes WHERE notes.thread_id = ${input.id} AND notes.seq > ${Math.max(after?.seq ?? 0, Number(input.cursor ?? 0))}`;
+  await waitForNews(context, caller, input, inThread, after);
+
   const sizes = await context.db.all<{ size: number }>(
     sql`SELECT octet_length(body) AS size ${inThread} ${oldestFirst(sql`seq`, input)}`,
   );
@@ -93,5 +103,32 @@ export async function getThread(
   const notes = await context.db.all<NoteRow>(
     sql`SELECT ${NOTE_COLUMNS}, notes.body ${inThread} ${oldestFirst(sql`notes.seq`, page)}`,
   );
-  return { ...thread, ...toPage(notes, page, viewNote) };
+  await noteRead(
+    context,
+    caller,
+    notes.slice(0, page.limit).map(({ item_seq }) => item_seq),
+  );
+  return { ...(await findThread(context, caller, input.id)), ...toPage(notes, page, viewNote) };
+}
+
+/** It also ends when the handoff that it waits after is closed, as no answer may ever come. */
+async function waitForNews(
+  context: Context,
+  caller: Caller,
+  { id, wait }: Input<"getThread">,
+  news: Sql,
+  after: NoteRow | undefined,
+): Promise<void> {
+  if (wait === 0) return;
+  const awaited = after?.closed_at === null ? after.item_seq : null;
+  for await (const _ of watch(context, threadTopic(id), wait * SECOND)) {
+    if (
+      await context.db.find(
+        sql`SELECT 1 ${news} UNION ALL SELECT 1 FROM items WHERE seq = ${awaited} AND closed_at IS NOT NULL LIMIT 1`,
+      )
+    )
+      break;
+  }
+  // The key may have been paused or revoked while we waited.
+  await confirm(context, caller);
 }

@@ -42,7 +42,7 @@ export async function deliverNotice(
     accountId,
     threadId,
     from: null,
-    to: { lane: owner, hop: 1 },
+    to: { lane: owner, hop: 1, link: notice.link },
     summary,
     body,
   });

@@ -28,9 +28,15 @@ export async function findThread({ db }: Context, caller: Caller, id: string): P
   return thread;
 }
 
+/** Signalled whenever a thread gains a note, or one of its handoffs is closed. */
+export function threadTopic(id: string): string {
+  return `thread:${id}`;
+}
+
 /** Writers take turns, which keeps the hop count exact and the thread's pages in order. */
 export async function lockThread(context: WriteContext, caller: Caller, id: string): Promise<Thread> {
   await context.db.lock("thread", id);
+  context.db.signal(threadTopic(id));
   return findThread(context, caller, id);
 }
 

@@ -15,7 +15,7 @@ export interface Draft {
   /** Null for the server itself. */
   from: LaneRef | null;
   /** Makes it a handoff. */
-  to?: { lane: LaneRef; hop: number; resultOf?: string };
+  to?: { lane: LaneRef; hop: number; resultOf?: string; link?: string | undefined };
   summary: string;
   body: string;
 }
@@ -28,7 +28,13 @@ export async function writeNote(
   const id = `note_${randomHex(16)}`;
   const item =
     to &&
-    (await addItem(context, to.lane, { kind: "handoff", object_id: id, sender: from?.name ?? SERVER_SENDER, summary }));
+    (await addItem(context, to.lane, {
+      kind: "handoff",
+      object_id: id,
+      sender: from?.name ?? SERVER_SENDER,
+      summary,
+      ...(to.link && { link: to.link }),
+    }));
   const columns = {
     id,
     account_id: accountId,

@@ -44,13 +44,14 @@ export function addApiRoutes(app: FastifyInstance, services: Services): void {
             const cursor = headers["last-event-id"] || input.cursor;
             return sendEventStream(services, reply, follow(services, caller, { ...input, cursor }, signal), signal);
           }
+          let hungUp: AbortSignal | undefined;
           const idempotencyKey = headers["idempotency-key"] as string | undefined;
           const output = await perform(services, {
             name,
             caller,
             input,
             idempotencyKey,
-            hangUp: () => hangUpOf(reply),
+            hangUp: () => (hungUp ??= hangUpOf(reply)),
           });
           reply.code(operation.status ?? 200).header("cache-control", "no-store");
           return operation.output === download ? sendDownload(reply, output as Download) : output;

@@ -1,5 +1,6 @@
 import type { Caller } from "../accounts/caller.js";
 import { isGranted } from "../accounts/caller.js";
+import type { Work } from "../api/work.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { Item, ItemKind, LaneRef } from "../core/events.js";
 import { among, row, sql } from "../store/sql.js";
@@ -10,7 +11,14 @@ export interface ItemRow extends Item {
   address_id: string | null;
   batch_id: string | null;
   landed_at: number;
+  /** Null again whenever it is to be woken for anew. */
   woken_at: number | null;
+  first_woken_at: number | null;
+  read_at: number | null;
+  waits_for: string | null;
+  run_id: string | null;
+  failed_runs: number;
+  next_run_at: number;
   claim_id: string | null;
   claimed_at: number | null;
   claim_until: number | null;
@@ -19,13 +27,14 @@ export interface ItemRow extends Item {
 }
 
 export interface CarriedItem extends Item {
+  link: string | null;
   closed_at: number | null;
 }
 
 export async function addItem(
   { db, now }: WriteContext,
   lane: LaneRef,
-  item: Omit<Item, "seq"> & { address_id?: string },
+  item: Omit<Item, "seq"> & { address_id?: string; link?: string },
 ): Promise<Item> {
   await db.lock("lane", lane.id);
   const seq = await db.insert(sql`INSERT INTO items ${row({ lane_id: lane.id, ...item, landed_at: now })}`);
@@ -46,13 +55,10 @@ export async function firstOpenItems(
   caller: Caller,
   kind: ItemKind,
   limit: number,
-): Promise<{ ids: string[]; total: number }> {
+): Promise<{ items: Pick<Item, "seq" | "object_id">[]; total: number }> {
   const open = sql`FROM items WHERE lane_id = ${caller.lane.id} AND closed_at IS NULL AND kind = ${kind} AND ${isGranted(caller, sql`items.address_id`)}`;
-  const items = await db.all<{ object_id: string }>(sql`SELECT object_id ${open} ORDER BY seq LIMIT ${limit}`);
-  return {
-    ids: items.map(({ object_id }) => object_id),
-    total: items.length < limit ? items.length : await db.count(open),
-  };
+  const items = await db.all<Item>(sql`SELECT seq, object_id ${open} ORDER BY seq LIMIT ${limit}`);
+  return { items, total: items.length < limit ? items.length : await db.count(open) };
 }
 
 /** Closing twice changes nothing. */
@@ -75,7 +81,7 @@ export function unwokenItems({ db }: Context, laneId: number, kinds: readonly It
 
 export function itemsInBatch({ db }: Context, batchId: string): Promise<CarriedItem[]> {
   return db.all(sql`
-    SELECT seq, kind, object_id, sender, summary, closed_at FROM items WHERE batch_id = ${batchId} ORDER BY seq`);
+    SELECT seq, kind, object_id, sender, summary, link, closed_at FROM items WHERE batch_id = ${batchId} ORDER BY seq`);
 }
 
 /** Null takes them out of their batch. */
@@ -89,5 +95,18 @@ export async function endBatch(
   batchId: string,
   { woken }: { woken: boolean },
 ): Promise<void> {
-  await db.run(sql`UPDATE items SET batch_id = NULL, woken_at = ${woken ? now : null} WHERE batch_id = ${batchId}`);
+  const at = woken ? now : null;
+  await db.run(
+    sql`UPDATE items SET batch_id = NULL, woken_at = ${at}, first_woken_at = coalesce(first_woken_at, ${at}) WHERE batch_id = ${batchId}`,
+  );
+}
+
+const MOST_IDS_NAMED = 20;
+
+export function workOf(items: Pick<Item, "kind" | "object_id">[]): Work {
+  const of = (kind: ItemKind): Work["mail"] => {
+    const ids = items.filter((item) => item.kind === kind).map(({ object_id }) => object_id);
+    return { count: ids.length, ids: ids.slice(0, MOST_IDS_NAMED) };
+  };
+  return { handoffs: of("handoff"), mail: of("mail"), decisions: of("decision") };
 }

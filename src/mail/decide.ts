@@ -6,6 +6,7 @@ import type { Input } from "../api/operations.js";
 import { normalAddress } from "../base/email.js";
 import { conflict, invalid } from "../base/errors.js";
 import type { WriteContext } from "../core/context.js";
+import { markRead } from "../inbox/attention.js";
 import { addItem, closeItem } from "../inbox/items.js";
 import { append } from "../inbox/journal.js";
 import { raiseNotice, settleNotice } from "../inbox/notices.js";
@@ -104,6 +105,7 @@ export async function closeDelivery(
   const delivery = await findReadableDelivery(context, caller, id);
   if (delivery.item_seq === null)
     throw conflict("not_delivered", `Only delivered mail can be closed, and this is ${delivery.status}.`);
+  if (caller.lane.id === delivery.lane_id) await markRead(context, caller.lane, [delivery.item_seq]);
   await closeItem(context, delivery.lane_id, delivery.item_seq);
   return viewSummary(context, { ...delivery, closed_at: delivery.closed_at ?? context.now });
 }

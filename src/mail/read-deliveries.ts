@@ -6,6 +6,7 @@ import type { Input, Output } from "../api/operations.js";
 import { notFound } from "../base/errors.js";
 import { counted } from "../base/text.js";
 import type { Context } from "../core/context.js";
+import { noteRead, readItem } from "../inbox/attention.js";
 import type { AttachmentInfo } from "../mime/parsed-mail.js";
 import { inChosenOrder, toPage } from "../store/paging.js";
 import { given, nothing, sql } from "../store/sql.js";
@@ -49,6 +50,11 @@ export async function listDeliveries(
           SELECT ${DELIVERY_COLUMNS} FROM ${mailIndex.table} CROSS JOIN deliveries
           WHERE deliveries.seq = ${rowid} AND ${mailIndex.matches(caller.account.id, q)} AND ${conditions} ${inChosenOrder(rowid, input)}`,
   );
+  await noteRead(
+    context,
+    caller,
+    deliveries.slice(0, input.limit).map(({ item_seq }) => item_seq),
+  );
   return toPage(deliveries, input, (delivery) =>
     (isSealedFor(caller, delivery) ? viewSealed : viewSummary)(context, delivery),
   );
@@ -60,7 +66,9 @@ export async function getDelivery(
   { id }: Input<"getDelivery">,
 ): Promise<Output<"getDelivery">> {
   const delivery = await findDelivery(context, caller, id);
-  return isSealedFor(caller, delivery) ? viewSealed(context, delivery) : viewDelivery(context, delivery);
+  if (isSealedFor(caller, delivery)) return viewSealed(context, delivery);
+  const timeline = delivery.item_seq === null ? null : await readItem(context, caller, delivery.item_seq);
+  return { ...(await viewDelivery(context, delivery)), timeline };
 }
 
 export async function downloadRaw(context: Context, caller: Caller, { id }: Input<"downloadRaw">): Promise<Download> {

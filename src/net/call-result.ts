@@ -8,5 +8,9 @@ export interface CallResult {
   timedOut?: boolean;
   failedTls?: boolean;
   /** It failed as far as we know, but the other side may have acted on it. */
-  uncertain?: boolean;
+  uncertain?: boolean | undefined;
+  /** How long the other side has asked us to wait before we try again. */
+  waitMs?: number | undefined;
+  /** It has only asked us to slow down, which does not use up a retry. */
+  throttled?: boolean;
 }

@@ -19,6 +19,8 @@ export interface Post {
   deadlineMs: number;
   /** Wait for the reply's body. Without this, the status settles the call. */
   readReply?: boolean;
+  /** On a connection of its own. A kept one may turn out to be closed, and the call is then sent again. */
+  neverTwice?: boolean;
 }
 
 export interface PostResult extends CallResult {
@@ -30,6 +32,10 @@ export interface PostResult extends CallResult {
 interface Progress {
   expired: boolean;
   request?: http.ClientRequest;
+  /** The request has gone out, so the receiver may act on it. */
+  sent?: boolean;
+  /** Its status, once that has come. */
+  result?: PostResult;
 }
 
 /** Posts to users' URLs: through the guard, with no redirects, proxies or decompression. Never rejects. */
@@ -46,16 +52,24 @@ export class Sender {
       const progress: Progress = { expired: false };
       const cancelDeadline = this.clock.after(post.deadlineMs, () => {
         progress.expired = true;
-        settle({
-          status: null,
-          error: `No answer within ${post.deadlineMs / 1000} seconds (timeout).`,
-          timedOut: true,
-        });
+        settle(
+          progress.result ?? {
+            uncertain: progress.sent,
+            status: null,
+            error: `No answer within ${post.deadlineMs / 1000} seconds (timeout).`,
+            timedOut: true,
+          },
+        );
         progress.request?.destroy();
       });
       this.#exchange(post, progress, settle)
         .catch((error: unknown) =>
-          settle({ status: null, error: describeFailure(error), failedTls: isTlsFailure(error) }),
+          settle({
+            status: null,
+            error: describeFailure(error),
+            failedTls: isTlsFailure(error),
+            uncertain: progress.sent,
+          }),
         )
         .finally(cancelDeadline);
     });
@@ -69,7 +83,7 @@ export class Sender {
     const url = new URL(post.url);
     const addresses = await this.guard.check(url);
     if (progress.expired) return;
-    const agent = this.#agents[url.protocol as "http:" | "https:"];
+    const agent = !post.neverTwice && this.#agents[url.protocol as "http:" | "https:"];
     const response = await send(url, addresses, post, agent, progress).catch((error: unknown) => {
       // The receiver had already closed the connection that we kept. That is no failure of its own.
       const wasStale = progress.request?.reusedSocket && ["ECONNRESET", "EPIPE"].includes(codeOf(error));
@@ -77,6 +91,7 @@ export class Sender {
       return send(url, addresses, post, false, progress);
     });
     const result = { ...judge(response.statusCode ?? 0), headers: response.headers };
+    progress.result = result;
     if (!post.readReply) settle(result);
     settle({ ...result, reply: await readCapped(response) });
   }
@@ -110,7 +125,9 @@ function send(
       socket.destroy();
       resolve(response);
     });
-    progress.request.end(body);
+    progress.request.end(body, () => {
+      progress.sent = true;
+    });
   });
 }
 

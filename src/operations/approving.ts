@@ -5,6 +5,7 @@ import { type ApprovalRow, approvalById, findApproval, viewApproval } from "../a
 import { decide, lockPending, requirePending } from "../approvals/decisions.js";
 import { invalid } from "../base/errors.js";
 import { type Context, transact, type WriteContext } from "../core/context.js";
+import { markRead } from "../inbox/attention.js";
 import { closeItem } from "../inbox/items.js";
 import { showSend, withCorrection } from "../mail/sending/decided-sends.js";
 
@@ -14,8 +15,12 @@ export async function getApproval(context: Context, caller: Caller, { id }: Inpu
   const approval = await findApproval(context, caller, id);
   const shown = await inFull(context, approval);
   const { item_seq, lane_id } = approval;
-  if (item_seq !== null && lane_id === caller.lane.id)
-    await transact(context.services, (writing) => closeItem(writing, lane_id, item_seq));
+  if (item_seq !== null && lane_id === caller.lane.id) {
+    await transact(context.services, async (writing) => {
+      await markRead(writing, caller.lane, [item_seq]);
+      await closeItem(writing, lane_id, item_seq);
+    });
+  }
   return shown;
 }
 

@@ -1,5 +1,5 @@
 import type { Caller } from "../accounts/caller.js";
-import type { Claim, Claiming } from "../api/claims.js";
+import type { Claim, Claiming } from "../api/work.js";
 import { conflict, Refusal } from "../base/errors.js";
 import type { WriteContext } from "../core/context.js";
 import { findHandoff } from "../handoffs/inbox.js";

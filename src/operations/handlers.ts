@@ -31,10 +31,14 @@ import {
 import { getUsage } from "../wake/allowance.js";
 import { listWakes } from "../wake/delivery-log.js";
 import { retryWake } from "../wake/manual-retry.js";
+import { listWakeKinds } from "../wake/presets/index.js";
 import { deleteWakeTarget, getWakeTarget, rotateWakeSecret, setWakeTarget } from "../wake/targets.js";
 import { testWakeTarget } from "../wake/test-call.js";
+import { finishRun, renewRun } from "../work/end-run.js";
+import { startRun } from "../work/start-run.js";
 import { approve, getApproval, reject } from "./approving.js";
 import { claimDelivery, claimHandoff } from "./claiming.js";
+import { explain } from "./explain.js";
 import type { Handlers } from "./handler.js";
 import { getOverview, listLaneStates } from "./overview.js";
 
@@ -66,6 +70,7 @@ export const handlers: Handlers = {
   whatHappenedLast: { run: whatHappenedLast },
 
   setWakeTarget: { run: setWakeTarget },
+  listWakeKinds: { run: listWakeKinds },
   getWakeTarget: { run: getWakeTarget },
   deleteWakeTarget: { write: deleteWakeTarget },
   rotateWakeSecret: { write: rotateWakeSecret },
@@ -113,6 +118,10 @@ export const handlers: Handlers = {
   listCallbacks: { run: listCallbacks },
   readStream: { run: readStream },
 
+  explain: { run: explain },
+  startRun: { run: startRun },
+  renewRun: { write: renewRun },
+  finishRun: { write: finishRun },
   getOverview: { run: getOverview },
   listLaneStates: { run: listLaneStates },
 };

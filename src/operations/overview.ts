@@ -5,13 +5,16 @@ import type { LaneState } from "../api/overview.js";
 import { APPROVALS_WAIT } from "../approvals/approval-rows.js";
 import { DAY, isoTime, isoTimeOrNull, startOfDay } from "../base/time.js";
 import type { Context } from "../core/context.js";
-import { attemptsOfQueue, viewReport } from "../dispatch/attempt-log.js";
+import { attemptsOfQueue } from "../dispatch/attempt-log.js";
 import { countOpenItems } from "../inbox/items.js";
 import { MAIL_IS_HELD } from "../mail/decide.js";
 import { oldestFirst, toPage } from "../store/paging.js";
 import { among, given, sql } from "../store/sql.js";
+import type { Batch } from "../wake/batches.js";
 import { WAKE, wakeQueue } from "../wake/batches.js";
+import { viewWakeReport } from "../wake/delivery-log.js";
 import { findTarget, quietUntil } from "../wake/target-rows.js";
+import { findRunner, isConnected, isRunning } from "../work/runner-rows.js";
 
 /** Figures from several domains at once, for the owner. */
 
@@ -57,7 +60,11 @@ export async function listLaneStates(
 
 async function stateOf(context: Context, laneId: number, name: string): Promise<LaneState> {
   const target = await findTarget(context, laneId);
-  const [lastWake] = await attemptsOfQueue(context, wakeQueue(laneId), { limit: 1 });
+  const runner = await findRunner(context, laneId);
+  const { not_listening_since } = await context.db.one<{ not_listening_since: number | null }>(
+    sql`SELECT not_listening_since FROM lanes WHERE id = ${laneId}`,
+  );
+  const [lastWake] = await attemptsOfQueue<Batch>(context, wakeQueue(laneId), { limit: 1 });
   return {
     name,
     open_handoffs: await countOpenItems(context, laneId, "handoff"),
@@ -65,6 +72,8 @@ async function stateOf(context: Context, laneId: number, name: string): Promise<
     wake_kind: target?.kind ?? null,
     quiet_until: isoTimeOrNull(target ? quietUntil(context, target) : null),
     failing_since: isoTimeOrNull(target?.failing_since ?? null),
-    last_wake: lastWake ? viewReport(lastWake) : null,
+    runner: runner ? (isRunning(runner) ? "running" : isConnected(context, runner) ? "connected" : "gone") : null,
+    not_listening_since: isoTimeOrNull(not_listening_since),
+    last_wake: lastWake ? viewWakeReport(lastWake) : null,
   };
 }

@@ -6,6 +6,7 @@ import { VERSION } from "../base/version.js";
 import type { Services } from "../core/context.js";
 import type { Rate } from "../core/rate-limiter.js";
 import type { CallResult } from "../net/call-result.js";
+import { fieldsOf } from "../net/replies.js";
 import type { PostResult } from "../net/sender.js";
 
 export const EVENT_DEADLINE_MS = 10 * SECOND;
@@ -48,7 +49,11 @@ export async function challenge(
     readReply: true,
   });
   // Hashes are compared, so the time that it takes says nothing of the challenge.
-  if (result.error !== null || sha256Hex(echoed(reply)) === sha256Hex(challenge)) return result;
+  if (
+    result.error !== null ||
+    sha256Hex(JSON.stringify(fieldsOf(reply).challenge ?? null)) === sha256Hex(JSON.stringify(challenge))
+  )
+    return result;
   return { ...result, error: 'The receiver did not answer with the challenge, as JSON: {"challenge": "ch_…"}.' };
 }
 
@@ -68,13 +73,4 @@ function post(
     ...own,
   };
   return services.sender.post({ url, headers, body, ...options });
-}
-
-function echoed(reply = ""): string {
-  try {
-    const { challenge } = JSON.parse(reply.trim());
-    return typeof challenge === "string" ? challenge : "";
-  } catch {
-    return "";
-  }
 }

@@ -2,10 +2,11 @@ import { HOUR, MINUTE } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { Job, JobKind, Step } from "../dispatch/job.js";
 import { changeKind } from "../dispatch/outbox.js";
+import { markWoken } from "../inbox/attention.js";
 import type { CallResult } from "../net/call-result.js";
 import { sql } from "../store/sql.js";
 import { advance, EVENT, EVENT_KEPT_FOR, type EventCall, goInOrder, oldestWaiting, STRAGGLER } from "./backlog.js";
-import { EVENT_DEADLINE_MS, postEvent } from "./calls.js";
+import { postEvent } from "./calls.js";
 import { endpointOf, pause } from "./pausing.js";
 import { eventBody } from "./stream.js";
 import { type SubscriptionRow, subscriptionById } from "./subscription-rows.js";
@@ -13,7 +14,7 @@ import { type SubscriptionRow, subscriptionById } from "./subscription-rows.js";
 export const subscriptionEvent: JobKind<EventCall> = {
   name: EVENT,
   prepare,
-  calls: { deadlineMs: EVENT_DEADLINE_MS, record },
+  calls: { record },
 };
 
 /**
@@ -24,7 +25,6 @@ export const stragglingEvent: JobKind<EventCall> = {
   name: STRAGGLER,
   prepare,
   calls: {
-    deadlineMs: EVENT_DEADLINE_MS,
     record: async (context, job, { error }) => (error === null ? null : nextTryAside(context, job)),
   },
 };
@@ -74,6 +74,8 @@ async function record(context: WriteContext, job: Job<EventCall>, { error }: Cal
   if (!subscription) return null;
   const { id } = subscription;
   if (error === null) {
+    // One that the owner has made may only be watching.
+    if (subscription.key_lane_id === job.lane_id) await markWoken(context, job.lane_id, job.payload.event);
     if (!subscription.in_order) return null;
     await db.run(sql`UPDATE subscriptions SET failures = 0, retry_at = NULL WHERE id = ${id} AND paused_at IS NULL`);
     await advance(context, id, job.id);

@@ -6,7 +6,7 @@ import { enqueue } from "../dispatch/outbox.js";
 import { raiseNotice } from "../inbox/notices.js";
 import { sql } from "../store/sql.js";
 import { PROBE, resume } from "./backlog.js";
-import { CHALLENGE_DEADLINE_MS, challenge, type Endpoint } from "./calls.js";
+import { challenge, type Endpoint } from "./calls.js";
 import { type SubscriptionRow, subscriptionById } from "./subscription-rows.js";
 
 const PROBED_EVERY = HOUR;
@@ -53,7 +53,6 @@ export const subscriptionProbe: JobKind<object> = {
     };
   },
   calls: {
-    deadlineMs: CHALLENGE_DEADLINE_MS,
     async record(context, job, { error }) {
       if (error !== null) return context.now + PROBED_EVERY;
       await resume(context, job.queue);

@@ -16,6 +16,7 @@ export interface SubscriptionRow extends RotatingSecret, MailAccount {
   account_id: number;
   lane_id: number;
   key_id: string;
+  key_lane_id: number;
   key_paused: Flag;
   address_id: string;
   local: string;
@@ -30,7 +31,7 @@ export interface SubscriptionRow extends RotatingSecret, MailAccount {
 }
 
 export const SUBSCRIPTIONS = sql`
-  SELECT subscriptions.*, keys.paused AS key_paused, addresses.local, accounts.slug, accounts.domain
+  SELECT subscriptions.*, keys.lane_id AS key_lane_id, keys.paused AS key_paused, addresses.local, accounts.slug, accounts.domain
   FROM subscriptions
   JOIN keys ON keys.id = subscriptions.key_id
   JOIN addresses ON addresses.id = subscriptions.address_id

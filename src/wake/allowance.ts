@@ -70,8 +70,12 @@ export async function spendAllowance(context: WriteContext, lane: LaneRef): Prom
   return objection;
 }
 
-export async function getUsage(context: Context, caller: Caller): Promise<Output<"getUsage">> {
-  const account = await accountById(context, caller.account.id);
+export function getUsage(context: Context, caller: Caller): Promise<Output<"getUsage">> {
+  return usageOf(context, caller.account.id);
+}
+
+export async function usageOf(context: Context, accountId: number): Promise<Output<"getUsage">> {
+  const account = await accountById(context, accountId);
   const plan = planOf(context, account);
   const { wakes, overage_wakes } = await usedThisMonth(context, account.id);
   return {

@@ -1,13 +1,18 @@
 import { laneById } from "../accounts/lanes.js";
+import { HOUR, SECOND } from "../base/time.js";
 import type { WriteContext } from "../core/context.js";
 import type { Item, LaneRef } from "../core/events.js";
 import type { Job, JobKind, Step } from "../dispatch/job.js";
+import { expectRead } from "../inbox/attention.js";
+import type { CarriedItem } from "../inbox/items.js";
 import { endBatch, itemsInBatch, moveToBatch } from "../inbox/items.js";
 import type { CallResult } from "../net/call-result.js";
+import { sql } from "../store/sql.js";
 import { spendAllowance } from "./allowance.js";
+import type { Batch } from "./batches.js";
 import {
   addBatch,
-  type Batch,
+  batchOf,
   cancelPeriod,
   LARGEST_BATCH,
   startPeriod,
@@ -15,87 +20,119 @@ import {
   WAKE,
   wakeForUnwoken,
 } from "./batches.js";
+import { callTarget } from "./call-target.js";
 import { catchUpNextMonth } from "./catch-up.js";
 import { markFailing, markWorking } from "./failing.js";
-import { findTarget, quietUntil, type Target } from "./target-rows.js";
-import { WEBHOOK_DEADLINE_MS, webhookCall } from "./webhook.js";
+import { doubtAbout, takeUpUnwoken } from "./preset-rules.js";
+import { presetOf } from "./presets/index.js";
+import { findTarget, itemKindsOf, quietUntil } from "./target-rows.js";
 
-export const wakeBatch: JobKind<Batch> = {
-  name: WAKE,
-  prepare,
-  calls: { deadlineMs: WEBHOOK_DEADLINE_MS, record },
-};
+/** Bounds on how long a host can make a retry wait. */
+const SHORTEST_PAUSE = SECOND;
+const LONGEST_PAUSE = HOUR;
+
+export const wakeBatch: JobKind<Batch> = { name: WAKE, prepare, calls: { record } };
 
 async function prepare(context: WriteContext, job: Job<Batch>): Promise<Step<Batch>> {
   const target = await findTarget(context, job.lane_id);
-  if (target?.held_batch_id === job.id) {
-    const quietEnd = quietUntil(context, target);
-    if (quietEnd !== null) return { action: "postpone", until: quietEnd };
-    await stopGathering(context, target);
-  }
+  const isGathering = target?.held_batch_id === job.id;
+  const notBefore = Math.max((isGathering && quietUntil(context, target)) || 0, target?.slow_until ?? 0);
+  if (notBefore > context.now) return { action: "postpone", until: notBefore };
+  if (isGathering) await stopGathering(context, target);
 
   const members = await itemsInBatch(context, job.id);
-  const decline = async (outcome: "skipped" | "withheld", items: Item[], reason: string): Promise<Step<Batch>> => {
-    await endBatch(context, job.id, { woken: false });
+  const decline = async (
+    outcome: "skipped" | "withheld",
+    items: Item[],
+    reason: string,
+    woken = false,
+  ): Promise<Step<Batch>> => {
+    await endBatch(context, job.id, { woken });
     if (target && job.attempts === 1) await cancelPeriod(context, target, job);
-    return { action: "decline", outcome, reason, payload: batchOf(items.slice(0, LARGEST_BATCH)) };
+    // A batch whose work another took up before its first call has nothing to tell.
+    return items.length === 0 && job.attempts === 1
+      ? { action: "finish" }
+      : { action: "decline", outcome, reason, payload: batchOf(items, target) };
   };
-  const open = members.filter((item) => item.closed_at === null);
+  const isWanted = (item: CarriedItem): boolean =>
+    item.closed_at === null && (!target || itemKindsOf(target).includes(item.kind));
+  const open = members.filter(isWanted);
+  if (members.length === 0) return decline("skipped", [], "A later call has carried its work.");
   if (open.length === 0) return decline("skipped", members, "Every handoff was closed before the call was due.");
   if (!target) return decline("skipped", open, "The lane's wake target was removed. The handoffs wait in its inbox.");
 
+  const preset = presetOf(target);
+  const doubt = preset && (await doubtAbout(context, preset, job, open));
+  if (doubt === "read")
+    return decline(
+      "skipped",
+      open,
+      "The lane has read its inbox since the last call, so a repeat would start a second run.",
+      true,
+    );
+  if (doubt) return { action: "postpone", until: doubt };
+
   const lane = await laneById(context, job.lane_id);
-  const carried = open.slice(0, LARGEST_BATCH);
   if (job.attempts === 1) {
     const objection = await spendAllowance(context, lane);
     if (objection) {
       await catchUpNextMonth(context, lane);
       return decline("withheld", open, objection);
     }
-    await beginCalling(context, lane, target, job, open.slice(LARGEST_BATCH));
+    await startPeriod(context, target, job.id);
   }
   await moveToBatch(
     context,
-    members.filter((item) => item.closed_at !== null),
+    members.filter((item) => !isWanted(item)),
     null,
   );
+
+  const carried = preset ? await allThatWaits(context, job) : await firstOf(context, lane, open);
   return {
     action: "call",
-    payload: { ...batchOf(carried), target_save: target.saves },
-    call: webhookCall(context, lane, target, job.id, carried),
+    payload: { ...batchOf(carried, target), target_save: target.saves },
+    call: callTarget(context, lane, target, job.id, carried),
   };
 }
 
-/** A batch's first call starts the quiet period, and what does not fit in it follows at once. */
-async function beginCalling(
-  context: WriteContext,
-  lane: LaneRef,
-  target: Target,
-  job: Job,
-  overflow: Item[],
-): Promise<void> {
-  await startPeriod(context, target, job.id);
-  for (let start = 0; start < overflow.length; start += LARGEST_BATCH) {
-    await addBatch(context, lane, overflow.slice(start, start + LARGEST_BATCH), context.now);
+/** What does not fit in a webhook's call follows at once. */
+async function firstOf(context: WriteContext, lane: LaneRef, open: CarriedItem[]): Promise<CarriedItem[]> {
+  for (let start = LARGEST_BATCH; start < open.length; start += LARGEST_BATCH) {
+    await addBatch(context, lane, open.slice(start, start + LARGEST_BATCH), context.now);
   }
+  return open.slice(0, LARGEST_BATCH);
 }
 
-async function record(context: WriteContext, job: Job<Batch>, { error }: CallResult): Promise<number | null> {
+async function allThatWaits(context: WriteContext, job: Job): Promise<CarriedItem[]> {
+  await takeUpUnwoken(context, job);
+  // Ahead of the call, because the host may act on it without our ever knowing.
+  await expectRead(context, job.lane_id);
+  return itemsInBatch(context, job.id);
+}
+
+async function record(
+  context: WriteContext,
+  job: Job<Batch>,
+  { error, waitMs, throttled }: CallResult,
+): Promise<number | null> {
+  const { db, now, services } = context;
   if (error === null) {
     await endBatch(context, job.id, { woken: true });
     await markWorking(context, job);
+    await expectRead(context, job.lane_id);
     return null;
   }
-  const wait = context.services.settings.wakeRetryWaits[job.failures - 1];
-  if (wait !== undefined) return context.now + wait;
+
+  const askedFor = waitMs === undefined ? undefined : now + Math.min(Math.max(waitMs, SHORTEST_PAUSE), LONGEST_PAUSE);
+  if (throttled && askedFor)
+    await db.run(sql`UPDATE wake_targets SET slow_until = ${askedFor} WHERE lane_id = ${job.lane_id}`);
+  const waits = services.settings.wakeRetryWaits;
+  if (job.failures <= waits.length) return askedFor ?? now + (waits[job.failures - 1] ?? 0);
+
   await endBatch(context, job.id, { woken: false });
   // A target saved during this last attempt passed these items over, because the batch still carried them.
   const wasSavedSince = (await findTarget(context, job.lane_id))?.saves !== job.payload.target_save;
   if (wasSavedSince) await wakeForUnwoken(context, await laneById(context, job.lane_id));
   else await markFailing(context, job, error);
   return null;
-}
-
-function batchOf(items: Item[]): Batch {
-  return { object_ids: items.map((item) => item.object_id) };
 }

@@ -1,3 +1,4 @@
+import type { WakeKind } from "../api/wake.js";
 import { newId } from "../base/ids.js";
 import type { WriteContext } from "../core/context.js";
 import type { Item, LaneRef } from "../core/events.js";
@@ -20,11 +21,19 @@ export const WAKE = "wake";
 export const LARGEST_BATCH = 100;
 
 export interface Batch {
-  /** What the latest attempt carried. Empty before the first. */
+  /** What the latest attempt carried, as far as a batch has room. Empty before the first. */
   object_ids: string[];
+  count?: number;
+  /** The generic webhook, unless given. */
+  via?: WakeKind | "run" | undefined;
   /** Which save of the target it went to. */
   target_save?: number;
   test?: true;
+}
+
+export function batchOf(items: Pick<Item, "object_id">[], target?: { kind: Batch["via"] }): Batch {
+  const object_ids = items.slice(0, LARGEST_BATCH).map((item) => item.object_id);
+  return !target || target.kind === "webhook" ? { object_ids } : { object_ids, count: items.length, via: target.kind };
 }
 
 export function wakeQueue(laneId: number): string {

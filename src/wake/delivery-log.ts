@@ -1,11 +1,13 @@
 import type { Caller } from "../accounts/caller.js";
 import { laneFilter } from "../accounts/lanes.js";
+import type { AttemptView } from "../api/fields.js";
 import type { Input, Output } from "../api/operations.js";
 import type { WakeAttempt } from "../api/wake.js";
-import type { Context } from "../core/context.js";
-import { type Attempt, attemptsOfAccount, attemptsOfQueue, viewReport } from "../dispatch/attempt-log.js";
+import type { Context, WriteContext } from "../core/context.js";
+import type { LaneEvent } from "../core/events.js";
+import { type Attempt, attemptsOfAccount, attemptsOfQueue, logAttempt, viewReport } from "../dispatch/attempt-log.js";
 import { toPage } from "../store/paging.js";
-import { type Batch, WAKE, wakeQueue } from "./batches.js";
+import { type Batch, batchJob, batchOf, WAKE, wakeQueue } from "./batches.js";
 
 export async function listWakes(
   context: Context,
@@ -21,11 +23,35 @@ export async function listWakes(
 
 export function viewAttempt(attempt: Attempt<Batch>): WakeAttempt {
   const { job_id, lane, payload } = attempt;
+  const idsOf = (prefix: string): string[] => payload.object_ids.filter((id) => id.startsWith(prefix));
   return {
     batch_id: job_id,
     lane,
-    ...viewReport(attempt),
-    handoff_ids: payload.object_ids,
+    ...viewWakeReport(attempt),
+    kind: payload.via ?? "webhook",
+    exit_code: payload.via === "run" ? attempt.status : null,
+    count: payload.count ?? payload.object_ids.length,
+    handoff_ids: idsOf("note_"),
+    mail_ids: idsOf("dlv_"),
+    approval_ids: idsOf("apr_"),
     test: payload.test === true,
   };
+}
+
+/** A run's status is its exit code. */
+export function viewWakeReport(attempt: Attempt<Batch>): AttemptView {
+  return viewReport(attempt.payload.via === "run" ? { ...attempt, status: null } : attempt);
+}
+
+export function logRun(
+  context: WriteContext,
+  { lane, object_id, carried, attempt, report }: LaneEvent<"run.ended">,
+): Promise<void> {
+  const job = {
+    ...batchJob(lane, object_id),
+    payload: batchOf(carried, { kind: "run" }),
+    attempts: attempt,
+    failures: 0,
+  };
+  return logAttempt(context, job, { ...report, outcome: report.error === null ? "delivered" : "failed" });
 }

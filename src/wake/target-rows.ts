@@ -1,3 +1,4 @@
+import type { WakeKind } from "../api/wake.js";
 import { SECOND } from "../base/time.js";
 import type { RotatingSecret } from "../base/vault.js";
 import type { Context } from "../core/context.js";
@@ -9,8 +10,11 @@ export const DEFAULT_QUIET_SECONDS = 120;
 /** A target changes only under its lane's lock. */
 export interface Target extends RotatingSecret {
   lane_id: number;
-  kind: "webhook";
+  kind: WakeKind;
   url: string;
+  /** Sealed, as `Name: value`. */
+  auth_header: string | null;
+  slow_until: number | null;
   quiet_seconds: number;
   period_started_at: number | null;
   period_batch_id: string | null;
@@ -37,6 +41,14 @@ export async function quietPeriodMs(context: Context, lane: LaneRef): Promise<nu
 }
 
 /** The webhook's format has room for handoffs only. */
-export function itemKindsOf(_target: Target): ItemKind[] {
-  return ["handoff"];
+export function itemKindsOf({ kind }: Target): ItemKind[] {
+  return kind === "webhook" ? ["handoff"] : ["handoff", "mail", "decision"];
+}
+
+export function authHeaderOf(
+  { services }: Context,
+  { auth_header }: Target,
+): [name: string, value: string] | undefined {
+  const [, name, value = ""] = /^(.*?): *(.*)$/.exec(auth_header ? services.vault.open(auth_header) : "") ?? [];
+  return name ? [name, value] : undefined;
 }

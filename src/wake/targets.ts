@@ -2,8 +2,8 @@ import { planOf, spendRate } from "../accounts/accounts.js";
 import type { Caller } from "../accounts/caller.js";
 import { laneNamed } from "../accounts/lanes.js";
 import type { Input, Output } from "../api/operations.js";
-import type { WakeTarget } from "../api/wake.js";
-import { notFound, Refusal } from "../base/errors.js";
+import type { WakeKind, WakeTarget } from "../api/wake.js";
+import { invalid, notFound, Refusal } from "../base/errors.js";
 import { newSecret } from "../base/ids.js";
 import { standardSecretOf } from "../base/signatures.js";
 import { isoTime, isoTimeOrNull, MINUTE } from "../base/time.js";
@@ -15,7 +15,9 @@ import { hurry } from "../dispatch/outbox.js";
 import { sql } from "../store/sql.js";
 import { isPullOnly } from "./allowance.js";
 import { wakeForUnwoken, wakeQueue } from "./batches.js";
-import { DEFAULT_QUIET_SECONDS, findTarget, quietUntil, type Target } from "./target-rows.js";
+import { authHeaderToSet, checkFitsKind, secretToSet } from "./credentials.js";
+import { presetOf } from "./presets/index.js";
+import { authHeaderOf, DEFAULT_QUIET_SECONDS, findTarget, quietUntil, type Target } from "./target-rows.js";
 
 const CALLS_BY_HAND: Rate = { what: "test calls and manual retries for one account", count: 60, perMs: MINUTE };
 
@@ -26,6 +28,7 @@ export async function setWakeTarget(
 ): Promise<Output<"setWakeTarget">> {
   const lane = await laneNamed(context, caller.account.id, input.lane);
   requireWakes(context, caller);
+  checkFitsKind(input);
   await context.services.guard.check(new URL(input.url));
   return transact(context.services, (writing) => saveTarget(writing, lane, input));
 }
@@ -44,27 +47,29 @@ async function saveTarget(
     VALUES (${lane.id}, ${input.kind}, ${input.url}, ${quietSeconds}, ${now})
     ON CONFLICT (lane_id) DO UPDATE
     SET kind = excluded.kind, url = excluded.url, quiet_seconds = excluded.quiet_seconds, updated_at = excluded.updated_at,
-        failing_since = NULL, saves = wake_targets.saves + 1`);
+        failing_since = NULL, slow_until = NULL, saves = wake_targets.saves + 1`);
 
-  const secret = secretToSet(input.secret, before);
+  const secret = secretToSet(input, before);
   if (secret !== undefined) {
     const sealed = secret === null ? null : services.vault.seal(secret);
     await db.run(
       sql`UPDATE wake_targets SET secret = ${sealed}, old_secret = NULL, old_secret_until = NULL WHERE lane_id = ${lane.id}`,
     );
   }
+  const header = authHeaderToSet(input, before);
+  if (header !== undefined)
+    await db.run(
+      sql`UPDATE wake_targets SET auth_header = ${header && services.vault.seal(header)} WHERE lane_id = ${lane.id}`,
+    );
+
   // Retries need not wait for a new URL. The held batch looks at the new quiet period, and waits on if it must.
   if (before && before.url !== input.url) await hurry(context, { queue: wakeQueue(lane.id) });
   else if (before?.held_batch_id) await hurry(context, { id: before.held_batch_id });
   await wakeForUnwoken(context, lane);
-  return { ...viewTarget(context, lane, await targetOf(context, lane)), ...(secret ? shownOnce(secret) : {}) };
-}
-
-/** Undefined keeps what the target has; null leaves it unsigned. */
-function secretToSet(given: string | null | undefined, before: Target | undefined): string | null | undefined {
-  if (given === null || given?.trim()) return given;
-  const keeps = given === undefined ? before : before?.secret;
-  return keeps ? undefined : newSecret("wksec");
+  return {
+    ...viewTarget(context, lane, await targetOf(context, lane)),
+    ...(secret && isShared(input) ? shownOnce(input, secret) : {}),
+  };
 }
 
 export async function getWakeTarget(
@@ -95,12 +100,17 @@ export async function rotateWakeSecret(
 ): Promise<Output<"rotateWakeSecret">> {
   const { db, now, services } = context;
   const lane = await lockLaneWithTarget(context, caller, input.lane);
+  const target = await targetOf(context, lane);
+  if (!isShared(target))
+    throw invalid(
+      "This target has its host's token, which only the host can replace. Save the target with the new one as secret.",
+    );
   const secret = newSecret("wksec");
   await db.run(sql`
     UPDATE wake_targets
     SET old_secret = secret, old_secret_until = ${now + ROTATION_OVERLAP}, secret = ${services.vault.seal(secret)}, updated_at = ${now}
     WHERE lane_id = ${lane.id}`);
-  return { ...viewTarget(context, lane, await targetOf(context, lane)), ...shownOnce(secret) };
+  return { ...viewTarget(context, lane, await targetOf(context, lane)), ...shownOnce(target, secret) };
 }
 
 export async function targetOf(context: Context, lane: LaneRef): Promise<Target> {
@@ -131,8 +141,13 @@ async function lockLaneWithTarget(context: WriteContext, caller: Caller, name: s
   return lane;
 }
 
-function shownOnce(secret: string): { secret: string; standard_secret: string } {
-  return { secret, standard_secret: standardSecretOf(secret) };
+/** A secret that we share with the receiver, as against a token of its own. */
+function isShared(target: { kind: WakeKind }): boolean {
+  return (presetOf(target)?.secret ?? "shared") === "shared";
+}
+
+function shownOnce({ kind }: { kind: WakeKind }, secret: string): { secret: string; standard_secret?: string } {
+  return kind === "webhook" ? { secret, standard_secret: standardSecretOf(secret) } : { secret };
 }
 
 function viewTarget(context: Context, lane: LaneRef, target: Target): WakeTarget {
@@ -142,6 +157,7 @@ function viewTarget(context: Context, lane: LaneRef, target: Target): WakeTarget
     url: target.url,
     quiet_seconds: target.quiet_seconds,
     signed: target.secret !== null,
+    auth_header: authHeaderOf(context, target)?.[0] ?? null,
     quiet_until: isoTimeOrNull(quietUntil(context, target)),
     failing_since: isoTimeOrNull(target.failing_since),
     updated_at: isoTime(target.updated_at),

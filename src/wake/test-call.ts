@@ -5,17 +5,19 @@ import type { WakeAttempt } from "../api/wake.js";
 import { type Context, transact } from "../core/context.js";
 import { logCall } from "../dispatch/attempt.js";
 import { type Attempt, lastAttemptOf } from "../dispatch/attempt-log.js";
-import { type Batch, batchJob } from "./batches.js";
+import { type Batch, batchJob, batchOf } from "./batches.js";
+import { callTarget } from "./call-target.js";
 import { viewAttempt } from "./delivery-log.js";
 import { markWorking } from "./failing.js";
+import { presetOf } from "./presets/index.js";
 import { spendCallByHand, targetOf } from "./targets.js";
-import { webhookCall } from "./webhook.js";
 
 const SAMPLE = {
   kind: "handoff",
   object_id: "note_0000000000000000",
   sender: SERVER_SENDER,
   summary: "Test wake. No handoff is behind it, and there is nothing to do.",
+  link: null,
 } as const;
 
 /** One call, at once and never retried. It is logged, but uses no allowance and starts no quiet period. */
@@ -29,8 +31,8 @@ export async function testWakeTarget(
   const target = await targetOf(context, lane);
   spendCallByHand(context, caller);
 
-  const job = { ...batchJob(lane), payload: { object_ids: [], test: true }, attempts: 1, failures: 0 };
-  const result = await webhookCall(context, lane, target, job.id, [SAMPLE])();
+  const job = { ...batchJob(lane), payload: { ...batchOf([], target), test: true }, attempts: 1, failures: 0 };
+  const result = await callTarget(context, lane, target, job.id, presetOf(target) ? [] : [SAMPLE])();
   return transact(services, async (writing) => {
     await writing.db.lock("lane", lane.id);
     if (result.error === null) await markWorking(writing, job);

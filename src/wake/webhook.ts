@@ -6,28 +6,32 @@ import { publicUrl } from "../config/settings.js";
 import type { Context } from "../core/context.js";
 import type { Item, LaneRef } from "../core/events.js";
 import type { CallResult } from "../net/call-result.js";
+import { retryAfterMs } from "../net/replies.js";
 import type { Target } from "./target-rows.js";
+import { authHeaderOf } from "./target-rows.js";
 
 /** The generic webhook, byte for byte as receivers written for Memoshelf expect it. The order of fields is part of that. */
 
-export const WEBHOOK_DEADLINE_MS = 4 * SECOND;
+const WEBHOOK_DEADLINE_MS = 4 * SECOND;
 
 type Carried = Omit<Item, "seq">;
 
-/** The call is timed and signed when it is made, not when it is prepared. */
 export function webhookCall(
-  { services }: Context,
+  context: Context,
   lane: LaneRef,
   target: Target,
   batchId: string,
   items: Carried[],
 ): () => Promise<CallResult> {
-  return () => {
+  const { services } = context;
+  return async () => {
     const at = services.clock.now();
     const body = JSON.stringify(wakeBody(publicUrl(services.settings), lane.name, batchId, items, at));
-    const secrets = services.vault.openCurrent(target, at);
-    const headers = wakeHeaders(secrets, batchId, at, body);
-    return services.sender.post({ url: target.url, headers, body, deadlineMs: WEBHOOK_DEADLINE_MS });
+    const headers = wakeHeaders(services.vault.openCurrent(target, at), batchId, at, body);
+    const auth = authHeaderOf(context, target);
+    if (auth) headers[auth[0]] = auth[1];
+    const result = await services.sender.post({ url: target.url, headers, body, deadlineMs: WEBHOOK_DEADLINE_MS });
+    return result.status === 429 ? { ...result, waitMs: retryAfterMs(result.headers, services.clock.now()) } : result;
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Caller } from "../accounts/caller.js";
 import { OWNER_LANE } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
-import type { Claim, Claiming } from "../api/claims.js";
+import type { Claim, Claiming } from "../api/work.js";
 import { conflict } from "../base/errors.js";
 import { newId } from "../base/ids.js";
 import { isoTime, isoTimeOrNull, SECOND } from "../base/time.js";
@@ -9,16 +9,19 @@ import type { WriteContext } from "../core/context.js";
 import type { LaneRef, Notice } from "../core/events.js";
 import type { JobKind } from "../dispatch/job.js";
 import { enqueue, laneJob } from "../dispatch/outbox.js";
+import { markRead } from "../inbox/attention.js";
 import type { ItemRow } from "../inbox/items.js";
 import { isClaimed, itemAt } from "../inbox/items.js";
-import { append } from "../inbox/journal.js";
+import { laneTopic } from "../inbox/journal.js";
 import { raiseNotice } from "../inbox/notices.js";
+import type { Sql } from "../store/sql.js";
 import { sql } from "../store/sql.js";
+import { askAwaitedBy, setWaiting, wakeAgain, wasAnsweredSince } from "./waiting.js";
 
 /** A claim is a lease on an item, so that two runs of one agent never do the same work. */
 
 const USUAL_LEASE_SECONDS = 300;
-export const MOST_LAPSES = 3;
+const MOST_LAPSES = 3;
 
 export async function claimItem(context: WriteContext, caller: Caller, seq: number, input: Claiming): Promise<Claim> {
   const { db, now } = context;
@@ -34,22 +37,27 @@ export async function claimItem(context: WriteContext, caller: Caller, seq: numb
     );
   }
 
+  await markRead(context, caller.lane, [seq]);
   const claimId = isHeld && item.claim_id ? item.claim_id : newId("clm");
   const until = now + (input.lease_seconds ?? USUAL_LEASE_SECONDS) * SECOND;
-  if (until === now) {
-    if (isHeld) await releaseClaim(context, seq);
-  } else {
+  if (until > now) {
     await db.run(sql`
       UPDATE items SET claim_id = ${claimId}, claim_key_id = ${caller.keyId}, claim_until = ${until},
         claimed_at = ${isHeld ? item.claimed_at : now}
       WHERE seq = ${seq}`);
     await enqueue(context, laneJob(claimLapse, caller.lane, seq, seq), until);
+  } else if (isHeld) {
+    // A run that an answer woke meanwhile found this claimed, and passed it over.
+    await endClaim(context, caller.lane, item, {
+      wakes: await wasAnsweredSince(context, item.lane_id, item.claimed_at ?? now),
+    });
   }
   return { id: item.object_id, claim_id: claimId, expires_at: isoTime(until) };
 }
 
-export async function releaseClaim({ db }: WriteContext, seq: number): Promise<void> {
-  await db.run(sql`UPDATE items SET claim_id = NULL, claim_key_id = NULL, claim_until = NULL WHERE seq = ${seq}`);
+export async function releaseClaims({ db }: WriteContext, laneId: number, which: Sql): Promise<void> {
+  await db.run(sql`UPDATE items SET claim_id = NULL, claim_key_id = NULL, claim_until = NULL WHERE ${which}`);
+  db.signal(laneTopic(laneId));
 }
 
 /** A claim that runs out on open work means that its run died. */
@@ -59,21 +67,27 @@ export const claimLapse: JobKind<number> = {
     const item = await itemAt(context, job.payload);
     if (item.closed_at !== null || item.claim_until === null) return { action: "finish" };
     if (item.claim_until > context.now) return { action: "postpone", until: item.claim_until };
-
-    await releaseClaim(context, item.seq);
-    await context.db.run(sql`UPDATE items SET lapses = lapses + 1 WHERE seq = ${item.seq}`);
-    const lane = await laneById(context, item.lane_id);
-    if (item.lapses < MOST_LAPSES) await wakeAgain(context, lane, item);
-    else if (lane.name !== OWNER_LANE) await raiseNotice(context, lane.account_id, abandoned(lane, item));
+    await endClaim(context, await laneById(context, item.lane_id), item, { wakes: true });
     return { action: "finish" };
   },
 };
 
-/** As when it landed, so that it reaches the lane by whichever way the lane is woken. */
-export async function wakeAgain(context: WriteContext, lane: LaneRef, item: ItemRow): Promise<void> {
-  await context.db.run(sql`UPDATE items SET woken_at = NULL WHERE seq = ${item.seq}`);
-  const type = item.kind === "mail" ? "message.received" : "handoff.received";
-  await append(context, { type, lane, object_id: item.object_id, address_id: item.address_id ?? undefined, item });
+/** Work that waits for an answer is woken by that answer, and not before. */
+async function endClaim(
+  context: WriteContext,
+  lane: LaneRef,
+  item: ItemRow,
+  { wakes }: { wakes: boolean },
+): Promise<void> {
+  await releaseClaims(context, lane.id, sql`seq = ${item.seq}`);
+  const ask = await askAwaitedBy(context, item);
+  if (ask) return setWaiting(context, item.seq, ask);
+  if (!wakes) return;
+
+  await context.db.run(sql`UPDATE items SET lapses = lapses + 1 WHERE seq = ${item.seq}`);
+  if (item.lapses < MOST_LAPSES) await wakeAgain(context, lane, item);
+  else if (item.lapses === MOST_LAPSES && lane.name !== OWNER_LANE)
+    await raiseNotice(context, lane.account_id, abandoned(lane, item));
 }
 
 function abandoned(lane: LaneRef, item: ItemRow): Notice {

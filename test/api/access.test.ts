@@ -71,7 +71,7 @@ async function furnish() {
 
 type Things = Awaited<ReturnType<typeof furnish>>;
 type Who = keyof Things["keys"];
-type Verdict = "ok" | "not_found" | "owner_only" | "not_recipient";
+type Verdict = "ok" | "not_found" | "owner_only" | "not_recipient" | "lane_key_required" | "run_over";
 type Verdicts = Record<Exclude<Who, "paused" | "revoked" | "otherAccountsLane">, Verdict>;
 
 /** Anyone may ask, and gets only what is theirs. */
@@ -94,6 +94,9 @@ const ANY_OWNER: Verdicts = {
 };
 const ITS_OWNER: Verdicts = { ...ANY_OWNER, otherAccount: "not_found" };
 
+const OF_ITS_RUNNER: Verdicts = { ...OPEN, owner: "run_over", otherLane: "run_over", otherAccount: "run_over" };
+
+const run = () => ({ id: "run_0123456789abcdef" });
 const lane = () => ({ lane: "mine" });
 const none = () => ({});
 const desk = () => ({ address: DESK });
@@ -115,6 +118,7 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   updateKey: [ITS_OWNER, ({ spareKeyId }) => ({ id: spareKeyId, paused: true })],
   revokeKey: [ITS_OWNER, ({ spareKeyId }) => ({ id: spareKeyId })],
 
+  listWakeKinds: [OPEN, none],
   getWakeTarget: [ITS_OWNER, lane],
   rotateWakeSecret: [ITS_OWNER, lane],
   testWakeTarget: [ITS_OWNER, lane],
@@ -129,6 +133,7 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   getHandoff: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.id })],
   whatHappenedLast: [OPEN, () => ({ mount: true })],
   claimHandoff: [{ ...OF_THE_LANE, owner: "not_recipient" }, ({ handoff }) => ({ id: handoff.id, lease_seconds: 0 })],
+  explain: [OF_THE_ADDRESS, mail],
   closeHandoff: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.id })],
   storeNote: [OF_THE_LANE, ({ handoff }) => ({ summary: "private", thread_id: handoff.thread_id })],
   listNotes: [OPEN, () => ({ q: "private" })],
@@ -176,6 +181,9 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   rotateSubscriptionSecret: [OF_THE_LANE, subscription],
   listSubscriptionAttempts: [OF_THE_LANE, subscription],
   deleteSubscription: [OF_THE_LANE, async (things) => ({ id: await things.subscribe() })],
+  startRun: [{ ...OPEN, owner: "lane_key_required", otherAccount: "lane_key_required" }, run],
+  renewRun: [OF_ITS_RUNNER, run],
+  finishRun: [OF_ITS_RUNNER, run],
   listCallbacks: [ITS_OWNER, lane],
   readStream: [OF_THE_ADDRESS, desk],
 };

@@ -65,6 +65,7 @@ export async function startReader(moreEnv: Record<string, string> = {}) {
       env.WAKELANE_KEY = (await wakelaneJson(["account", "new-owner-key", "main"], env)).owner_key;
       mkdirSync(join(folder, "node_modules"));
       symlinkSync(CHECKOUT, join(folder, "node_modules/wakelane"));
+      symlinkSync(join(CHECKOUT, "examples"), join(folder, "examples"));
     },
 
     /** Rejects if a command fails or an expected line never comes. Resolves to the lines that were expected and seen. */

@@ -1,7 +1,7 @@
 import { SetupError } from "../../base/errors.js";
+import { HOSTS, mcpUrlAt } from "../../runner/hosts.js";
 import type { Parent } from "../command.js";
 import { api, connection, keyOf, print, printing } from "../command.js";
-import { HOSTS, mcpUrlAt } from "../hosts.js";
 import { warn } from "../output.js";
 
 export function addConnectCommand(program: Parent): void {

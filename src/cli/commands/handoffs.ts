@@ -1,6 +1,7 @@
 import type { Note, NoteSummary } from "../../client/index.js";
-import { api, listing, type Parent, print, printing, textFrom } from "../command.js";
-import { facts, indented, moreHint, pageTable, time } from "../output.js";
+import { awaitAnswer } from "../await-answer.js";
+import { api, listing, numberFrom, type Parent, print, printing, textFrom } from "../command.js";
+import { facts, indented, moreHint, pageTable, time, warn } from "../output.js";
 
 export const NOTE_COLUMNS = {
   id: (note: NoteSummary) => note.id,
@@ -37,13 +38,27 @@ export function addHandoffCommands(program: Parent): void {
   writing("send", "hand work to a lane")
     .argument("<lane>")
     .argument("<summary>", "one line, in quotes")
-    .action(async (to, summary, { json, body, bodyFile, thread, idempotencyKey }) => {
-      const input = { to, summary, body: await textFrom(body, bodyFile), thread_id: thread };
-      print(
-        json,
-        await api().sendHandoff(input, { idempotencyKey }),
-        (sent) => `Sent ${sent.id} to ${sent.to}, in the thread ${sent.thread_id}.`,
+    .option("--wait", "wait for the answer, and print it")
+    .option("--timeout <seconds>", "with --wait: exit 1 if there is none by then", numberFrom(1, 604_800), 600)
+    .action(async (to, summary, { json, body, bodyFile, thread, idempotencyKey, wait, timeout }) => {
+      const sent = await api().sendHandoff(
+        { to, summary, body: await textFrom(body, bodyFile), thread_id: thread },
+        { idempotencyKey },
       );
+      const saysSent = `Sent ${sent.id} to ${sent.to}, in the thread ${sent.thread_id}.`;
+      if (!wait) return print(json, sent, () => saysSent);
+      if (!json) warn(`${saysSent} Waiting for the answer.`);
+      const answer = await awaitAnswer(api(), sent, timeout);
+      print(json, { ...sent, answer }, () => (answer ? showNote(answer) : `${sent.to} closed it without an answer.`));
+    });
+
+  printing(program, "why", "say why a handoff, a mail or an approval has not been handled")
+    .argument("<id>")
+    .action(async (id, { json }) => {
+      print(json, await api().explain({ id }), ({ why, timeline }) => {
+        const steps = Object.entries(timeline ?? {}).map(([step, at]) => [step.replace("_at", ""), time(at)]);
+        return `${why}\n\n${facts(Object.fromEntries(steps))}`.trimEnd();
+      });
     });
 
   listing(program, "inbox", "list your open handoffs, or read one")

@@ -1,8 +1,10 @@
 import type { AttemptView } from "../../api/fields.js";
+import type { WakeKind } from "../../api/wake.js";
+import { WAKE_KINDS } from "../../api/wake.js";
 import { SetupError } from "../../base/errors.js";
 import type { Output, WakeAttempt } from "../../client/index.js";
-import { api, listing, onOrOff, type Parent, print, printing, wholeNumber } from "../command.js";
-import { facts, pageTable, time } from "../output.js";
+import { api, listing, onOrOff, type Parent, print, printing, textFrom, wholeNumber } from "../command.js";
+import { facts, pageTable, time, warn } from "../output.js";
 
 const AFTER_ROTATION =
   "x-memoshelf-signature uses it from the next call on. In webhook-signature, the old one also signs for 24 hours.";
@@ -24,7 +26,8 @@ function showTarget(target: Output<"setWakeTarget">): string {
     "quiet period": `${target.quiet_seconds} s`,
     "quiet until": time(target.quiet_until) ?? undefined,
     "failing since": time(target.failing_since) ?? undefined,
-    signed: target.signed ? "yes" : "no",
+    signed: target.kind === "webhook" ? (target.signed ? "yes" : "no") : undefined,
+    "auth header": target.auth_header ?? undefined,
     secret: target.secret,
     "standard secret": target.standard_secret,
   });
@@ -44,19 +47,43 @@ export function addWakeCommands(program: Parent): void {
     .argument("<lane>")
     .argument("<url>")
     .option("--quiet <seconds>", "the quiet period (default: 120, or what it was)", wholeNumber)
-    .option("--secret <secret>", "sign with this secret (default: one is made, or kept)")
+    .option("--kind <kind>", `${WAKE_KINDS.join(", ")} (default: webhook)`, (kind) => kind as WakeKind)
+    .option(
+      "--secret <secret>",
+      "sign with this secret (default: one is made, or kept); for most presets, the host's token",
+    )
+    .option("--secret-file <file>", "read it from a file, or with - from standard input")
     .option("--unsigned", "send no signature")
-    .action(async (lane, url, { json, quiet, secret, unsigned }) => {
-      if (secret !== secret?.trim())
+    .option("--auth-header <header>", 'a header for each call, as "Name: value"; none removes it')
+    .action(async (lane, url, { json, quiet, kind, secret: typed, secretFile, unsigned, authHeader }) => {
+      if (typed !== typed?.trim())
         throw new SetupError(
           "--secret starts or ends with a space, which the receiver is unlikely to have. Remove it.",
         );
+      const secret = (await textFrom(typed, secretFile))?.trim();
       if (unsigned && secret !== undefined) throw new SetupError("Give --secret or --unsigned, not both.");
-      print(
-        json,
-        await api().setWakeTarget({ lane, url, quiet_seconds: quiet, secret: unsigned ? null : secret }),
-        showTarget,
-      );
+      const auth_header = authHeader?.trim().toLowerCase() === "none" ? null : authHeader;
+      const target = await api().setWakeTarget({
+        lane,
+        url,
+        kind,
+        quiet_seconds: quiet,
+        secret: unsigned ? null : secret,
+        auth_header,
+      });
+      const next =
+        target.kind === "webhook" ? "" : `\n\n\`wakelane wake prompt ${target.kind}\` says what to set up on the host.`;
+      print(json, target, () => showTarget(target) + next);
+    });
+
+  printing(wake, "prompt", "print what to set up on a host, and the prompt to save there")
+    .argument("<kind>", WAKE_KINDS.join(", "))
+    .action(async (name, { json }) => {
+      const kind = (await api().listWakeKinds()).data.find(({ kind }) => kind === name.trim().toLowerCase());
+      if (!kind) throw new SetupError(`The kind must be one of ${WAKE_KINDS.join(", ")}.`);
+      // Only the prompt goes to standard output, so that it can be sent to a file.
+      if (!json && kind.prompt) warn(`${kind.setup}\n`);
+      print(json, kind, () => kind.prompt ?? kind.setup);
     });
 
   printing(wake, "show", "show a lane's wake target")
@@ -107,8 +134,9 @@ export function addWakeCommands(program: Parent): void {
             at: (row) => time(row.at),
             lane: (row) => row.lane,
             batch: (row) => row.batch_id,
-            handoffs: (row) => (row.test ? "test" : row.handoff_ids.length),
+            carries: (row) => (row.test ? "test" : row.count),
             ...ATTEMPT_COLUMNS,
+            status: (row) => (row.exit_code === null ? row.http_status : `exit ${row.exit_code}`),
           },
           "No wakes yet.",
         ),

@@ -6,7 +6,7 @@ import { MINUTE } from "../../base/time.js";
 import { type Context, readContext, type Services, type WriteContext } from "../../core/context.js";
 import type { Job, JobKind, Step } from "../../dispatch/job.js";
 import { raiseNotice } from "../../inbox/notices.js";
-import { RELAY_DEADLINE_MS, type RelayResult, submit } from "../../net/relay.js";
+import { type RelayResult, submit } from "../../net/relay.js";
 import { sql } from "../../store/sql.js";
 import type { Flag } from "../../store/store.js";
 import { type DeliveryRow, deliveryById, factsOf } from "../delivery-rows.js";
@@ -38,7 +38,6 @@ function sendJob(name: string, atOnce: number, transport: Transport): JobKind<Se
     name,
     prepare: (context, job) => prepare(context, job, transport),
     calls: {
-      deadlineMs: RELAY_DEADLINE_MS,
       atOnce,
       record: (context, job, result) => record(context, job, result, name === RELAY_SEND),
     },

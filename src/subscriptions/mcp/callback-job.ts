@@ -7,12 +7,13 @@ import { DAY, HOUR } from "../../base/time.js";
 import type { WriteContext } from "../../core/context.js";
 import type { JournalEntry, LaneRef } from "../../core/events.js";
 import type { Job, JobKind, Step } from "../../dispatch/job.js";
+import { markWoken } from "../../inbox/attention.js";
 import { itemAt } from "../../inbox/items.js";
 import { raiseNotice, settleNotice } from "../../inbox/notices.js";
 import type { CallResult } from "../../net/call-result.js";
 import { sql } from "../../store/sql.js";
 import { EVENT_KEPT_FOR } from "../backlog.js";
-import { EVENT_DEADLINE_MS, postEvent } from "../calls.js";
+import { postEvent } from "../calls.js";
 import type { CallbackRow } from "./callback-rows.js";
 import { CALLBACK, covers, findCallback, isLive, queueOccurrence, watermarkOf } from "./callback-rows.js";
 import { occurrenceOf } from "./occurrences.js";
@@ -41,7 +42,7 @@ export async function fanOutToCallbacks(context: WriteContext, event: JournalEnt
 export const callbackDelivery: JobKind<Delivering> = {
   name: CALLBACK,
   prepare,
-  calls: { deadlineMs: EVENT_DEADLINE_MS, record },
+  calls: { record },
 };
 
 async function prepare(context: WriteContext, { queue, payload }: Job<Delivering>): Promise<Step<Delivering>> {
@@ -92,6 +93,7 @@ async function record(context: WriteContext, job: Job<Delivering>, result: CallR
     await db.run(
       sql`UPDATE callbacks SET delivered_at = ${now}, failing_since = NULL, last_error = NULL WHERE id = ${job.queue}`,
     );
+    await markWoken(context, job.lane_id, job.payload.event);
     if (failingSince !== null) await settleNotice(context, job.account_id, causeFor(job));
     return null;
   }

@@ -1,0 +1,30 @@
+import type { Note } from "../api/handoffs.js";
+import { SetupError } from "../base/errors.js";
+import { counted } from "../base/text.js";
+import { SECOND } from "../base/time.js";
+import type { Client } from "../client/client.js";
+
+const POLL_SECONDS = 10;
+
+/** Resolves to the answer, to null if the handoff is closed without one, and rejects when the time is up. */
+export async function awaitAnswer(client: Client, sent: Note, seconds: number): Promise<Note | null> {
+  const endsAt = Date.now() + seconds * SECOND;
+  for (let after = sent.id; ; ) {
+    // Asked first: a result is stored before its handoff is closed, so one that exists is then sure to be read.
+    const isClosed = (await client.getHandoff({ id: sent.id })).status === "closed";
+    const wait = isClosed ? 0 : Math.min(POLL_SECONDS, Math.max(0, endsAt - Date.now()) / SECOND);
+    const { data, next_cursor } = await client.getThread({ id: sent.thread_id, after, wait });
+    const answer = data.find(({ to, result_of }) => to === sent.from && (result_of ?? sent.id) === sent.id);
+    // A result has been taken by whoever waited for it. A question is theirs to close.
+    if (answer?.is_result) await client.closeHandoff({ id: answer.id });
+    if (answer) return answer;
+    after = data.at(-1)?.id ?? after;
+    if (next_cursor) continue;
+    if (isClosed) return null;
+    if (Date.now() >= endsAt) {
+      throw new SetupError(
+        `${sent.id} was sent, but has no answer after ${counted(seconds, "second")}. ${(await client.explain({ id: sent.id })).why}`,
+      );
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import { spawn } from "node:child_process";
+import { accessSync, constants as files, statSync } from "node:fs";
+import { constants } from "node:os";
+import { delimiter, resolve } from "node:path";
+import type { CancelTimer, Clock } from "../base/clock.js";
+import { SetupError } from "../base/errors.js";
+import { SECOND } from "../base/time.js";
+
+/** Between asking a command to stop and killing it. */
+export const GRACE_MS = 5 * SECOND;
+
+export interface CommandLine {
+  program: string;
+  args: string[];
+  env?: Record<string, string | undefined>;
+  cwd?: string;
+}
+
+export interface Started {
+  /** Resolves to its exit code, as a shell would give it, or to the error that kept it from starting. */
+  ended: Promise<number | Error>;
+  /** Signals it and all that it has started. What has not ended after the grace is killed. */
+  stop(signal: NodeJS.Signals): void;
+}
+
+/** With no shell, and in a process group of its own, so that stopping it leaves no child at work. */
+export function startCommand(
+  clock: Clock,
+  { program, args, env, cwd }: CommandLine,
+  input: string,
+  output: 1 | 2,
+): Started {
+  const child = spawn(program, args, { env, cwd, detached: true, stdio: ["pipe", output, 2] });
+  // A command need not read its prompt.
+  child.stdin?.on("error", () => {}).end(input);
+  const callOff = child.pid === undefined ? undefined : killIfWeDie(child.pid);
+  const signalGroup = (signal: NodeJS.Signals): void => {
+    try {
+      if (child.pid !== undefined) process.kill(-child.pid, signal);
+    } catch {
+      // All of it has ended already.
+    }
+  };
+
+  let cancelKill: CancelTimer | undefined;
+  const ended = new Promise<number | Error>((settle) => {
+    child
+      .on("error", settle)
+      .on("exit", (code, signal) => settle(code ?? 128 + constants.signals[signal as NodeJS.Signals]));
+  }).finally(() => {
+    if (cancelKill) signalGroup("SIGKILL");
+    cancelKill?.();
+    callOff?.();
+  });
+  return {
+    ended,
+    stop(signal) {
+      signalGroup(signal);
+      cancelKill ??= clock.after(GRACE_MS, () => signalGroup("SIGKILL"));
+    },
+  };
+}
+
+/**
+ * A runner that is killed outright cannot stop its command, which would then work beside the next runner's.
+ * This guard holds a pipe from us, and kills the group if that closes without a word.
+ */
+function killIfWeDie(group: number): () => void {
+  const guard = spawn("/bin/sh", ["-c", `read _ || kill -KILL -${group}`], {
+    env: {},
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  guard.on("error", () => {}).stdin.on("error", () => {});
+  return () => void guard.stdin.end("\n");
+}
+
+/** Looked for at the start, and not hours later when the first work lands. */
+export function findExecutable(program: string): string {
+  const folders = program.includes("/") ? ["."] : (process.env.PATH ?? "").split(delimiter);
+  for (const path of folders.map((folder) => resolve(folder, program))) {
+    try {
+      accessSync(path, files.X_OK);
+      if (statSync(path).isFile()) return path;
+    } catch {
+      // Not in this folder.
+    }
+  }
+  const hint = /\s/.test(program) ? " There is no shell: give the program and its arguments as separate words." : "";
+  throw new SetupError(`The command "${program}" was not found, or cannot be executed.${hint}`);
+}

@@ -1,0 +1,108 @@
+import { hostname } from "node:os";
+import type { Caller } from "../accounts/caller.js";
+import { confirm } from "../accounts/caller.js";
+import type { Input, Output } from "../api/operations.js";
+import type { Run } from "../api/work.js";
+import { Refusal } from "../base/errors.js";
+import { HOUR, SECOND } from "../base/time.js";
+import type { Context, Services, WriteContext } from "../core/context.js";
+import { readContext, transact } from "../core/context.js";
+import type { Item, LaneRef } from "../core/events.js";
+import { watch } from "../core/watch.js";
+import { workOf } from "../inbox/items.js";
+import { laneTopic } from "../inbox/journal.js";
+import { row, sql } from "../store/sql.js";
+import { extendLease, RUN_LEASE } from "./end-run.js";
+import type { RunnerRow } from "./runner-rows.js";
+import { findRunner, isFreeIn, isRunning, wantsRun } from "./runner-rows.js";
+
+/** The server decides when a lane's command runs, so that the rules hold across runners and their restarts. */
+
+/** A runner asks again as soon as it has an answer. This is for the time in between. */
+const RECONNECTS_WITHIN = 10 * SECOND;
+
+type Asking = Input<"startRun">;
+
+/** Waits for work, and then gives the lane to this runner alone. */
+export async function startRun(context: Context, caller: Caller, input: Asking): Promise<Output<"startRun">> {
+  if (caller.isOwner)
+    throw new Refusal(
+      403,
+      "lane_key_required",
+      "A runner hands its key to the command, so it must not be an owner key. Use a lane's key.",
+    );
+  const { services } = context;
+  const endsAt = context.now + input.wait * SECOND;
+  await setConnected(services, caller.lane, endsAt + RECONNECTS_WITHIN);
+  const run = await waitForRun(context, caller, input, endsAt);
+  if (context.hangUp?.().aborted) await setConnected(services, caller.lane, services.clock.now());
+  return { run, runs_as_server: [0, process.getuid?.()].some((uid) => input.user === `${uid}@${hostname()}`) };
+}
+
+async function waitForRun(context: Context, caller: Caller, input: Asking, endsAt: number): Promise<Run | null> {
+  const { services } = context;
+  // Each round listens until the time that was the next to matter when it began.
+  for (let until = endsAt; !context.hangUp?.().aborted; ) {
+    const round = until;
+    for await (const _ of watch(context, laneTopic(caller.lane.id), round - services.clock.now())) {
+      await confirm(context, caller);
+      const dueAt = await nextRunAt(readContext(services), caller.lane.id, input);
+      const run =
+        dueAt <= services.clock.now() && (await transact(services, (writing) => begin(writing, caller, input)));
+      if (run) return run;
+      until = Math.min(endsAt, dueAt);
+      if (until !== round) break;
+    }
+    if (services.clock.now() >= endsAt) break;
+  }
+  return null;
+}
+
+/** Infinity if only some event can lead to a run. */
+async function nextRunAt(context: Context, laneId: number, { id, max_per_hour }: Asking): Promise<number> {
+  const runner = (await findRunner(context, laneId)) as RunnerRow;
+  if (isRunning(runner)) return runner.run_id === id ? 0 : Number.POSITIVE_INFINITY;
+  const { at } = await context.db.one<{ at: number | null }>(
+    sql`SELECT min(next_run_at) AS at FROM items WHERE ${isFreeIn(laneId)} AND ${wantsRun(context)}`,
+  );
+  return Math.max(at ?? Number.POSITIVE_INFINITY, capEndsAt(JSON.parse(runner.recent_starts), max_per_hour) ?? 0);
+}
+
+function capEndsAt(starts: number[], mostPerHour: number): number | null {
+  const oldest = starts.at(-mostPerHour);
+  return oldest === undefined ? null : oldest + HOUR;
+}
+
+async function begin(context: WriteContext, caller: Caller, input: Asking): Promise<Run | undefined> {
+  const { db, now } = context;
+  const { lane } = caller;
+  await db.lock("lane", lane.id);
+  if ((await nextRunAt(context, lane.id, input)) > now) return undefined;
+
+  const runner = (await findRunner(context, lane.id)) as RunnerRow;
+  // If it is running already, the answer that told this runner so was lost.
+  if (!isRunning(runner)) {
+    const starts: number[] = [...JSON.parse(runner.recent_starts).filter((at: number) => at > now - HOUR), now];
+    await db.run(sql`
+      UPDATE runners SET run_id = ${input.id}, key_id = ${caller.keyId}, started_at = ${now},
+        recent_starts = ${JSON.stringify(starts)}, capped_until = ${capEndsAt(starts, input.max_per_hour)}
+      WHERE lane_id = ${lane.id}`);
+    await db.run(
+      sql`UPDATE items SET run_id = ${input.id}, first_woken_at = coalesce(first_woken_at, ${now}) WHERE ${isFreeIn(lane.id)}`,
+    );
+  }
+  await extendLease(context, lane);
+  const items = await db.all<Item>(
+    sql`SELECT kind, object_id FROM items WHERE ${isFreeIn(lane.id)} AND run_id = ${input.id} ORDER BY seq`,
+  );
+  return { id: input.id, lane: lane.name, work: workOf(items), lease_seconds: RUN_LEASE / SECOND };
+}
+
+function setConnected(services: Services, lane: LaneRef, until: number): Promise<void> {
+  return transact(services, async ({ db }) => {
+    await db.lock("lane", lane.id);
+    await db.run(sql`
+      INSERT INTO runners ${row({ lane_id: lane.id, connected_until: until })}
+      ON CONFLICT (lane_id) DO UPDATE SET connected_until = excluded.connected_until`);
+  });
+}

@@ -1,0 +1,32 @@
+import { randomHex } from "../../src/base/ids.js";
+import type { Arguments, Client } from "../../src/client/index.js";
+/** Plays a runner by hand, through the routes that the real one uses. */
+export function runnerOf(agent: Client) {
+  const start = async (more: Partial<Arguments<"startRun">> = {}) =>
+    (await agent.startRun({ id: `run_${randomHex(16)}`, ...more })).run;
+  return {
+    start,
+    /** Resolves to what the run was told of, or to null if none was due. */
+    async run(
+      does: () => Promise<unknown> = async () => {},
+      ending: Partial<Arguments<"finishRun">> = {},
+      asking = {},
+    ) {
+      const run = await start(asking);
+      if (!run) return null;
+      await does();
+      await agent.finishRun({ id: run.id, exit_code: 0, ...ending });
+      return run.work;
+    },
+  };
+}
+
+export async function closeAll(agent: Client) {
+  for (const { id } of (await agent.listHandoffs({ limit: 200 })).data) await agent.closeHandoff({ id });
+  for (const { id } of (await agent.listDeliveries({ open: true, limit: 200 })).data) await agent.closeDelivery({ id });
+  for (const id of (await agent.whatHappenedLast()).decisions) await agent.getApproval({ id });
+}
+
+export async function notesToOwner(owner: Client) {
+  return (await owner.listHandoffs()).data.filter(({ from }) => from === "wakelane").map(({ summary }) => summary);
+}
