@@ -32,6 +32,7 @@ export function Steady({ children }: { children: ReactNode }): ReactNode {
       ref={box}
       variant="unstyled"
       disabled={!isSettled}
+      aria-busy={!isSettled || undefined}
       style={{ filter: isSettled ? undefined : "grayscale(1)" }}
     >
       <Stack gap="xs">{children}</Stack>

@@ -84,10 +84,16 @@ export const workOperations = {
       id: runId.describe("New for each run. Asking again with it gives the same run."),
       wait: field.seconds(300).default(0),
       max_per_hour: field.wholeNumber(1, 3600).default(30),
+      catch_up: z
+        .boolean()
+        .default(false)
+        .describe("The runner has just started, so work that was given up gets one more try."),
       user: field.optional(field.textUpTo(300)).describe("The runner's UID@HOSTNAME."),
     }),
     output: z.object({
       run: run.nullable(),
+      capped_until: field.timestamp.nullable().describe("Work is due, but max_per_hour holds it back until then."),
+
       runs_as_server: z.boolean().describe("That user can read the server's data."),
     }),
   }),

@@ -1,14 +1,32 @@
+import { setTimeout } from "node:timers/promises";
 import type { Note } from "../api/handoffs.js";
-import { SetupError } from "../base/errors.js";
+import { messageOf, SetupError } from "../base/errors.js";
 import { counted } from "../base/text.js";
 import { SECOND } from "../base/time.js";
 import type { Client } from "../client/client.js";
+import { mayPass } from "../client/transport.js";
 
 const POLL_SECONDS = 10;
 
 /** Resolves to the answer, to null if the handoff is closed without one, and rejects when the time is up. */
 export async function awaitAnswer(client: Client, sent: Note, seconds: number): Promise<Note | null> {
   const endsAt = Date.now() + seconds * SECOND;
+  for (;;) {
+    try {
+      const answer = await answerBy(client, sent, endsAt);
+      if (answer !== undefined) return answer;
+      throw new SetupError(
+        `It has no answer after ${counted(seconds, "second")}. ${(await client.explain({ id: sent.id })).why}`,
+      );
+    } catch (error) {
+      // The server may only be restarting. And whatever went wrong, nobody must take it for a failed send.
+      if (!mayPass(error) || Date.now() >= endsAt) throw new SetupError(`${sent.id} was sent. ${messageOf(error)}`);
+      await setTimeout(SECOND);
+    }
+  }
+}
+
+async function answerBy(client: Client, sent: Note, endsAt: number): Promise<Note | null | undefined> {
   for (let after = sent.id; ; ) {
     // Asked first: a result is stored before its handoff is closed, so one that exists is then sure to be read.
     const isClosed = (await client.getHandoff({ id: sent.id })).status === "closed";
@@ -21,10 +39,6 @@ export async function awaitAnswer(client: Client, sent: Note, seconds: number): 
     after = data.at(-1)?.id ?? after;
     if (next_cursor) continue;
     if (isClosed) return null;
-    if (Date.now() >= endsAt) {
-      throw new SetupError(
-        `${sent.id} was sent, but has no answer after ${counted(seconds, "second")}. ${(await client.explain({ id: sent.id })).why}`,
-      );
-    }
+    if (Date.now() >= endsAt) return undefined;
   }
 }

@@ -99,3 +99,13 @@ function headerValue(name: string, value: string | undefined): string {
     throw new WakelaneError(400, "invalid_request", `${name} must be given, in printable ASCII.`);
   return text;
 }
+
+/** A server that is down, a proxy's error page, a rate or a pause. A revoked key or a bad request will not get better. */
+export function mayPass(error: unknown): boolean {
+  return (
+    error instanceof WakelaneError &&
+    (error.status === 0 ||
+      error.status >= 500 ||
+      ["unexpected_answer", "rate_limited", "key_paused"].includes(error.code))
+  );
+}

@@ -47,6 +47,7 @@ export async function listHandoffs(
     context,
     caller,
     handoffs.slice(0, input.limit).map(({ item_seq }) => item_seq),
+    { isInbox: input.status === "open" && lane.id === caller.lane.id },
   );
   return toPage(
     handoffs.map((handoff) => ({ ...handoff, seq: handoff.item_seq })),

@@ -6,7 +6,7 @@ import type { Context, WriteContext } from "../core/context.js";
 import { transact } from "../core/context.js";
 import type { JournalEntry, LaneRef } from "../core/events.js";
 import type { Sql } from "../store/sql.js";
-import { among, sql } from "../store/sql.js";
+import { among, nothing, sql } from "../store/sql.js";
 import { StoreUnavailable } from "../store/store.js";
 import type { ItemRow } from "./items.js";
 import { itemAt } from "./items.js";
@@ -44,22 +44,34 @@ export async function markWoken(context: WriteContext, laneId: number, { item_se
 }
 
 /** For an operation that only reads: the caller has been shown these items. It writes only if that is news. */
-export async function noteRead(context: Context, { lane }: Caller, shown: (number | null)[]): Promise<void> {
+export async function noteRead(
+  context: Context,
+  { lane }: Caller,
+  shown: (number | null)[],
+  { isInbox = false } = {},
+): Promise<void> {
   const seqs = shown.filter((seq) => seq !== null);
-  const isNews = await context.db.find(sql`
-    SELECT 1 FROM lanes WHERE id = ${lane.id}
-      AND (unread_since IS NOT NULL OR EXISTS (SELECT 1 FROM items WHERE ${unreadAmong(lane, seqs)}))`);
-  if (!isNews) return;
-  await transact(context.services, (writing) => markRead(writing, lane, seqs)).catch((error: unknown) => {
+  const wasCalled = isInbox
+    ? sql`SELECT 1 FROM lanes WHERE id = ${lane.id} AND unread_since IS NOT NULL UNION ALL`
+    : nothing;
+  if (!(await context.db.find(sql`${wasCalled} SELECT 1 FROM items WHERE ${unreadAmong(lane, seqs)} LIMIT 1`))) return;
+  await transact(context.services, (writing) => markRead(writing, lane, seqs, { isInbox })).catch((error: unknown) => {
     // Reading must go on working while the disk is full.
     if (!(error instanceof StoreUnavailable)) throw error;
   });
 }
 
-export async function markRead(context: WriteContext, lane: LaneRef, seqs: number[]): Promise<void> {
+/** A run that only goes on with what it had read before shows nothing about a later wake. */
+export async function markRead(
+  context: WriteContext,
+  lane: LaneRef,
+  seqs: number[],
+  { isInbox = false } = {},
+): Promise<void> {
   const { db, now } = context;
   await db.lock("lane", lane.id);
-  await db.run(sql`UPDATE items SET read_at = ${now} WHERE ${unreadAmong(lane, seqs)}`);
+  const newlyRead = await db.run(sql`UPDATE items SET read_at = ${now} WHERE ${unreadAmong(lane, seqs)}`);
+  if (newlyRead === 0 && !isInbox) return;
   await db.run(sql`UPDATE lanes SET unread_since = NULL WHERE id = ${lane.id} AND unread_since IS NOT NULL`);
   const wasDeaf = await db.run(
     sql`UPDATE lanes SET not_listening_since = NULL WHERE id = ${lane.id} AND not_listening_since IS NOT NULL`,

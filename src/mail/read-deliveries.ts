@@ -54,6 +54,7 @@ export async function listDeliveries(
     context,
     caller,
     deliveries.slice(0, input.limit).map(({ item_seq }) => item_seq),
+    { isInbox: open === true },
   );
   return toPage(deliveries, input, (delivery) =>
     (isSealedFor(caller, delivery) ? viewSealed : viewSummary)(context, delivery),

@@ -24,6 +24,7 @@ import { findTarget, itemKindsOf } from "../wake/target-rows.js";
 import type { RunnerRow } from "../work/runner-rows.js";
 import { findRunner, isConnected, isRunning, runRetryWaits } from "../work/runner-rows.js";
 import { askAwaitedBy } from "../work/waiting.js";
+import { MOST_LAPSES } from "../work/wake-again.js";
 
 /** Why something has not been handled. The answer can lie in any domain, so this stands above them all. */
 
@@ -58,18 +59,26 @@ async function reasonFor(context: Context, item: ItemRow): Promise<Reason> {
   if (item.closed_at !== null) return ["closed", `It was closed at ${at(item.closed_at)}.`];
   const lane = await laneById(context, item.lane_id);
   if (lane.name === OWNER_LANE) return ["with_owner", "It waits for the owner."];
-  const ask = item.waits_for ?? (await askAwaitedBy(context, item));
+  const ask = item.waits_for ?? (await askAwaitedBy(context, item, null));
   if (ask) return ["waiting", `${lane.name} is waiting for ${await whoWasAsked(context, ask)} to answer ${ask}.`];
-  if (isClaimed(item, context.now)) return ["claimed", `${lane.name} has claimed it until ${at(item.claim_until)}.`];
-
   const runner = await findRunner(context, lane.id);
+  if (isRunning(runner) && runner.run_id === item.run_id)
+    return ["running", `A run has had it since ${at(runner.started_at)}.`];
+  if (isClaimed(item, context.now)) return ["claimed", `${lane.name} has claimed it until ${at(item.claim_until)}.`];
   if (runner && isConnected(context, runner)) return runnerReason(context, runner, item);
+
   const calling = await wakeReason(context, lane, item);
   if (calling) return calling;
-  if (runner)
+  const hasTarget = (await findTarget(context, lane.id)) !== undefined;
+  if (runner && !hasTarget)
     return [
       "no_runner",
       `No runner is connected for ${lane.name}: the last was seen at ${at(runner.connected_until)}.`,
+    ];
+  if (item.lapses > MOST_LAPSES)
+    return [
+      "runs_failing",
+      `The claim of ${lane.name} has run out ${item.lapses} times, so it is not woken for it again.`,
     ];
   if (item.read_at !== null) return ["read", `${lane.name} read it at ${at(item.read_at)}, and has not closed it.`];
   if (item.first_woken_at !== null)
@@ -77,16 +86,15 @@ async function reasonFor(context: Context, item: ItemRow): Promise<Reason> {
 
   const failure = await subscriberFailure(context, item);
   if (failure) return ["target_failing", `The subscription that wakes ${lane.name} is failing: ${asClause(failure)}.`];
-  const target = (await findTarget(context, lane.id)) ? "its webhook carries handoffs only" : "it has no wake target";
+  const target = hasTarget ? "its webhook carries handoffs only" : "it has no wake target";
   return ["no_runner", `Nothing has woken ${lane.name} for it: no runner is connected, and ${target}.`];
 }
 
 function runnerReason(context: Context, runner: RunnerRow, item: ItemRow): Reason {
   const runs = counted(item.failed_runs, "run");
-  if (isRunning(runner) && runner.run_id === item.run_id)
-    return ["running", `A run has had it since ${at(runner.started_at)}.`];
+
   if (item.failed_runs > runRetryWaits(context).length)
-    return ["runs_failing", `It is still open after ${runs}, and starts no more.`];
+    return ["runs_failing", `It is still open after ${runs}, and starts no more until the runner is restarted.`];
   if (item.next_run_at > context.now)
     return ["runs_failing", `It is still open after ${runs}, and the next is at ${at(item.next_run_at)}.`];
   if ((runner.capped_until ?? 0) > context.now)

@@ -2,12 +2,16 @@ import { spawn } from "node:child_process";
 import { accessSync, constants as files, statSync } from "node:fs";
 import { constants } from "node:os";
 import { delimiter, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { CancelTimer, Clock } from "../base/clock.js";
 import { SetupError } from "../base/errors.js";
 import { SECOND } from "../base/time.js";
 
 /** Between asking a command to stop and killing it. */
 export const GRACE_MS = 5 * SECOND;
+
+/** Node cannot run TypeScript, so this names the built file from `src` and from `dist` alike. */
+const GUARD = fileURLToPath(new URL("../../dist/runner/guard.js", import.meta.url));
 
 export interface CommandLine {
   program: string;
@@ -21,9 +25,11 @@ export interface Started {
   ended: Promise<number | Error>;
   /** Signals it and all that it has started. What has not ended after the grace is killed. */
   stop(signal: NodeJS.Signals): void;
+  /** Unless this is said again in time, it is killed then, whatever has become of us. */
+  mayLiveFor(ms: number): void;
 }
 
-/** With no shell, and in a process group of its own, so that stopping it leaves no child at work. */
+/** With no shell, and in a process group of its own, so that its end leaves no child at work. */
 export function startCommand(
   clock: Clock,
   { program, args, env, cwd }: CommandLine,
@@ -33,7 +39,14 @@ export function startCommand(
   const child = spawn(program, args, { env, cwd, detached: true, stdio: ["pipe", output, 2] });
   // A command need not read its prompt.
   child.stdin?.on("error", () => {}).end(input);
-  const callOff = child.pid === undefined ? undefined : killIfWeDie(child.pid);
+  const guard = child.pid
+    ? spawn(process.execPath, [GUARD, String(child.pid)], {
+        env: {},
+        detached: true,
+        stdio: ["pipe", "ignore", "ignore"],
+      })
+    : undefined;
+  guard?.on("error", () => {}).stdin.on("error", () => {});
   const signalGroup = (signal: NodeJS.Signals): void => {
     try {
       if (child.pid !== undefined) process.kill(-child.pid, signal);
@@ -48,31 +61,18 @@ export function startCommand(
       .on("error", settle)
       .on("exit", (code, signal) => settle(code ?? 128 + constants.signals[signal as NodeJS.Signals]));
   }).finally(() => {
-    if (cancelKill) signalGroup("SIGKILL");
+    signalGroup("SIGKILL");
     cancelKill?.();
-    callOff?.();
+    guard?.kill("SIGKILL");
   });
   return {
     ended,
+    mayLiveFor: (ms) => void guard?.stdin.write(`${ms}\n`),
     stop(signal) {
       signalGroup(signal);
       cancelKill ??= clock.after(GRACE_MS, () => signalGroup("SIGKILL"));
     },
   };
-}
-
-/**
- * A runner that is killed outright cannot stop its command, which would then work beside the next runner's.
- * This guard holds a pipe from us, and kills the group if that closes without a word.
- */
-function killIfWeDie(group: number): () => void {
-  const guard = spawn("/bin/sh", ["-c", `read _ || kill -KILL -${group}`], {
-    env: {},
-    detached: true,
-    stdio: ["pipe", "ignore", "ignore"],
-  });
-  guard.on("error", () => {}).stdin.on("error", () => {});
-  return () => void guard.stdin.end("\n");
 }
 
 /** Looked for at the start, and not hours later when the first work lands. */

@@ -10,8 +10,8 @@ import { randomHex } from "../base/ids.js";
 import { SECOND } from "../base/time.js";
 import type { Client } from "../client/client.js";
 import type { CallOptions } from "../client/transport.js";
-import { WakelaneError } from "../client/transport.js";
-import type { CommandLine } from "./command.js";
+import { mayPass, WakelaneError } from "../client/transport.js";
+import type { CommandLine, Started } from "./command.js";
 import { GRACE_MS, startCommand } from "./command.js";
 
 /** How long the server holds a request for work. A connection that is silent for longer is dead. */
@@ -24,6 +24,8 @@ const LONGEST_BACKOFF = 10 * SECOND;
 export type RunnerEvent =
   | { event: "connected"; runs_as_server: boolean }
   | { event: "disconnected"; cause: string }
+  | { event: "capped"; until: string }
+  | { event: "lease_lost"; run: string }
   | { event: "started"; run: string; work: string }
   | {
       event: "ended";
@@ -52,6 +54,8 @@ export class Runner {
   readonly #stopping = new AbortController();
   #interrupt: ((why: Ended, signal: NodeJS.Signals) => void) | undefined;
   #isConnected: boolean | undefined;
+  #isNew = true;
+  #cappedUntil: string | null = null;
 
   constructor(private readonly options: RunnerOptions) {}
 
@@ -78,13 +82,16 @@ export class Runner {
       // After a gap, the first request does not wait, so that we can say at once that the server is there.
       const wait = this.#isConnected ? WAIT_SECONDS : 0;
       try {
-        const { run, runs_as_server } = await this.#within(
+        const { run, runs_as_server, capped_until } = await this.#within(
           wait * SECOND + ANSWER_WITHIN,
-          (call) => client.startRun({ ...asking, wait }, call),
+          (call) => client.startRun({ ...asking, wait, catch_up: this.#isNew }, call),
           signal,
         );
         if (!this.#isConnected) tell({ event: "connected", runs_as_server });
+        if (capped_until && capped_until !== this.#cappedUntil) tell({ event: "capped", until: capped_until });
+        this.#cappedUntil = capped_until;
         this.#isConnected = true;
+        this.#isNew = false;
         failures = 0;
         if (run) return run;
       } catch (error) {
@@ -119,7 +126,7 @@ export class Runner {
       started.stop(signal);
     };
     const cancelTimeout = clock.after(timeoutMs, () => this.#interrupt?.("timed_out", "SIGTERM"));
-    const stopRenewing = this.#keepLease(run, () => this.#interrupt?.("stopped", "SIGTERM"));
+    const stopRenewing = this.#keepLease(run, started);
     const result = await started.ended;
     this.#interrupt = undefined;
     cancelTimeout();
@@ -135,26 +142,35 @@ export class Runner {
     tell({ event: "ended", run: run.id, exit_code, duration_ms, ...verdict });
   }
 
-  /** Calls `lost` in time for the command to be dead before the server gives the lane to another runner. */
-  #keepLease({ id, lease_seconds }: Run, lost: () => void): CancelTimer {
-    const { client, clock } = this.options;
-    let [renewedAt, askedAt] = [clock.now(), clock.now()];
-    let isOver = false;
+  /** If it cannot, the command is dead before the server gives the lane to another runner. */
+  #keepLease({ id, lease_seconds }: Run, command: Started): CancelTimer {
+    const { client, clock, tell } = this.options;
+    let askedAt = clock.now();
+    let killAt = 0;
+    const renewedAt = (time: number): void => {
+      killAt = time + (lease_seconds - 2) * SECOND;
+      command.mayLiveFor(killAt - clock.now());
+    };
+    renewedAt(askedAt);
+
     // By the wall clock, which unlike a timer goes on while a laptop sleeps.
-    return every(clock, SECOND, () => {
+    const stopTicking = every(clock, SECOND, () => {
       const now = clock.now();
-      if (isOver || now >= renewedAt + lease_seconds * SECOND - GRACE_MS - 2 * SECOND) return lost();
-      if (now < askedAt + RENEW_EVERY) return;
-      askedAt = now;
-      this.#within(ANSWER_WITHIN, (call) => client.renewRun({ id }, call)).then(
-        () => {
-          renewedAt = now;
-        },
-        (error: unknown) => {
-          isOver = !mayPass(error) || codeOf(error) === "key_paused";
-        },
-      );
+      if (now >= killAt - GRACE_MS) {
+        stopTicking();
+        tell({ event: "lease_lost", run: id });
+        this.#interrupt?.("stopped", "SIGTERM");
+      } else if (now >= askedAt + RENEW_EVERY) {
+        askedAt = now;
+        this.#within(ANSWER_WITHIN, (call) => client.renewRun({ id }, call)).then(
+          () => renewedAt(now),
+          (error: unknown) => {
+            if (!mayPass(error) || codeOf(error) === "key_paused") killAt = 0;
+          },
+        );
+      }
     });
+    return stopTicking;
   }
 
   /** Tried for as long as the lease could last. After that, the server has ended the run by itself. */
@@ -185,14 +201,4 @@ export class Runner {
   #pause(ms: number, signal: AbortSignal): Promise<unknown> {
     return this.#within(ms, (call) => once(call.signal as AbortSignal, "abort"), signal);
   }
-}
-
-/** A server that is down, a proxy's error page, a rate or a pause. A revoked key or a bad request will not get better. */
-function mayPass(error: unknown): boolean {
-  return (
-    error instanceof WakelaneError &&
-    (error.status === 0 ||
-      error.status >= 500 ||
-      ["unexpected_answer", "rate_limited", "key_paused"].includes(error.code))
-  );
 }

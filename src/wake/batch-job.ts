@@ -23,7 +23,7 @@ import {
 import { callTarget } from "./call-target.js";
 import { catchUpNextMonth } from "./catch-up.js";
 import { markFailing, markWorking } from "./failing.js";
-import { doubtAbout, takeUpUnwoken } from "./preset-rules.js";
+import { doubtAbout, hasOutlastedRetries, takeUpUnwoken } from "./preset-rules.js";
 import { presetOf } from "./presets/index.js";
 import { findTarget, itemKindsOf, quietUntil } from "./target-rows.js";
 
@@ -127,7 +127,11 @@ async function record(
   if (throttled && askedFor)
     await db.run(sql`UPDATE wake_targets SET slow_until = ${askedFor} WHERE lane_id = ${job.lane_id}`);
   const waits = services.settings.wakeRetryWaits;
-  if (job.failures <= waits.length) return askedFor ?? now + (waits[job.failures - 1] ?? 0);
+  if (job.failures <= waits.length) {
+    if (throttled && askedFor) return askedFor;
+    if (job.payload.via && (await hasOutlastedRetries(context, job))) await markFailing(context, job, error);
+    return Math.max(askedFor ?? 0, now + (waits[job.failures - 1] ?? 0));
+  }
 
   await endBatch(context, job.id, { woken: false });
   // A target saved during this last attempt passed these items over, because the batch still carried them.

@@ -1,6 +1,5 @@
 import { OWNER_LANE } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
-import { counted } from "../base/text.js";
 import type { WriteContext } from "../core/context.js";
 import type { Job } from "../dispatch/job.js";
 import { IS_UNWOKEN } from "../inbox/items.js";
@@ -19,7 +18,7 @@ export async function markFailing(context: WriteContext, job: Job, lastError: st
     cause: `wakes-failing:${job.lane_id}`,
     summary: `Wakes for ${whose} are failing`,
     body:
-      `The batch ${job.id} was given up after ${counted(job.attempts, "attempt")}. The last one ended so: ${lastError}\n\n` +
+      `No call has got through in a whole round of retries. The last, attempt ${job.attempts} of the batch ${job.id}, ended so: ${lastError}\n\n` +
       `Its handoffs are still open in the lane's inbox. Once the receiver works, press Retry in the delivery log, run \`wakelane wake retry ${job.id}\`, ` +
       "or save the target again to wake everything that was missed.",
   });

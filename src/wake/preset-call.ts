@@ -53,6 +53,6 @@ export function presetCall(
     if (result.error === null) return { ...result, error: preset.objection?.(answer) ?? null };
     const waitMs = preset.slowDown(answer, services.clock.now());
     if (waitMs === undefined) return { ...result, uncertain: isInDoubt(result.status) };
-    return { ...result, error: `${preset.label} asked us to slow down (${result.status}).`, waitMs, throttled: true };
+    return { ...result, error: `The host asked us to slow down (${result.status}).`, waitMs, throttled: true };
   };
 }

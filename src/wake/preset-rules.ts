@@ -1,6 +1,6 @@
 import type { Context, WriteContext } from "../core/context.js";
 import type { Item } from "../core/events.js";
-import { lastAttemptOf } from "../dispatch/attempt-log.js";
+import { attemptsOfQueue, lastAttemptOf } from "../dispatch/attempt-log.js";
 import type { Job } from "../dispatch/job.js";
 import { hasReadSince } from "../inbox/attention.js";
 import { sql } from "../store/sql.js";
@@ -36,4 +36,16 @@ export async function doubtAbout(
   // Our own crash cut it short, and such a call would otherwise be repeated at once.
   const chanceEnds = doubtful.at + (context.services.settings.wakeRetryWaits[0] ?? 0);
   return doubtful.duration_ms === null && chanceEnds > context.now ? chanceEnds : undefined;
+}
+
+/** Under steady traffic each batch takes over from the last, and none lives to run out of retries. Its work does. */
+export async function hasOutlastedRetries(context: Context, job: Job): Promise<boolean> {
+  const waits = context.services.settings.wakeRetryWaits;
+  const oldest = await context.db.find<{ landed_at: number }>(
+    sql`SELECT landed_at FROM items WHERE batch_id = ${job.id} ORDER BY seq LIMIT 1`,
+  );
+  if (!oldest || oldest.landed_at > context.now - waits.reduce((sum, wait) => sum + wait, 0)) return false;
+  // Old work is also what a new target's first call carries, and one failure of that says little.
+  const earlier = await attemptsOfQueue(context, job.queue, { limit: waits.length });
+  return earlier.length > waits.length && earlier.every(({ error }) => error !== null);
 }

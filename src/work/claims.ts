@@ -1,27 +1,25 @@
 import type { Caller } from "../accounts/caller.js";
-import { OWNER_LANE } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
 import type { Claim, Claiming } from "../api/work.js";
 import { conflict } from "../base/errors.js";
 import { newId } from "../base/ids.js";
 import { isoTime, isoTimeOrNull, SECOND } from "../base/time.js";
 import type { WriteContext } from "../core/context.js";
-import type { LaneRef, Notice } from "../core/events.js";
+import type { LaneRef } from "../core/events.js";
 import type { JobKind } from "../dispatch/job.js";
 import { enqueue, laneJob } from "../dispatch/outbox.js";
 import { markRead } from "../inbox/attention.js";
 import type { ItemRow } from "../inbox/items.js";
 import { isClaimed, itemAt } from "../inbox/items.js";
 import { laneTopic } from "../inbox/journal.js";
-import { raiseNotice } from "../inbox/notices.js";
 import type { Sql } from "../store/sql.js";
 import { sql } from "../store/sql.js";
-import { askAwaitedBy, setWaiting, wakeAgain, wasAnsweredSince } from "./waiting.js";
+import { askAwaitedBy, setWaiting, wasAnsweredSince } from "./waiting.js";
+import { wakeAgain } from "./wake-again.js";
 
 /** A claim is a lease on an item, so that two runs of one agent never do the same work. */
 
 const USUAL_LEASE_SECONDS = 300;
-const MOST_LAPSES = 3;
 
 export async function claimItem(context: WriteContext, caller: Caller, seq: number, input: Claiming): Promise<Claim> {
   const { db, now } = context;
@@ -80,22 +78,7 @@ async function endClaim(
   { wakes }: { wakes: boolean },
 ): Promise<void> {
   await releaseClaims(context, lane.id, sql`seq = ${item.seq}`);
-  const ask = await askAwaitedBy(context, item);
+  const ask = await askAwaitedBy(context, item, item.claimed_at);
   if (ask) return setWaiting(context, item.seq, ask);
-  if (!wakes) return;
-
-  await context.db.run(sql`UPDATE items SET lapses = lapses + 1 WHERE seq = ${item.seq}`);
-  if (item.lapses < MOST_LAPSES) await wakeAgain(context, lane, item);
-  else if (item.lapses === MOST_LAPSES && lane.name !== OWNER_LANE)
-    await raiseNotice(context, lane.account_id, abandoned(lane, item));
-}
-
-function abandoned(lane: LaneRef, item: ItemRow): Notice {
-  return {
-    cause: `claims-lapse:${lane.id}`,
-    summary: `The lane "${lane.name}" keeps claiming work that it does not finish`,
-    body:
-      `Its claim on ${item.object_id} has run out ${item.lapses + 1} times, so it is not woken for that again. ` +
-      "The work is still open. The agent may be crashing, or may need a longer lease.",
-  };
+  if (wakes) await wakeAgain(context, lane, item);
 }

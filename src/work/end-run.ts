@@ -2,25 +2,23 @@ import type { Caller } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
 import type { Input, Output } from "../api/operations.js";
 import { conflict } from "../base/errors.js";
-import { counted, shorten } from "../base/text.js";
 import { isoTimeOrNull, SECOND } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
-import type { LaneRef, Notice } from "../core/events.js";
+import type { LaneRef } from "../core/events.js";
 import type { JobKind } from "../dispatch/job.js";
 import { enqueue, laneJob } from "../dispatch/outbox.js";
 import type { ItemRow } from "../inbox/items.js";
 import { announce } from "../inbox/journal.js";
-import { raiseNotice } from "../inbox/notices.js";
 import { among, sql } from "../store/sql.js";
 import { releaseClaims } from "./claims.js";
 import type { Running } from "./runner-rows.js";
-import { findRunner, isFreeIn, isRunning, runRetryWaits, wantsRun } from "./runner-rows.js";
-import { ASK_IN_THREAD, IS_ANSWER, latestLooseAsk, setWaiting } from "./waiting.js";
+import { findRunner, isFreeIn, isRunning, runRetryWaits, tellOfGivenUp, wantsRun } from "./runner-rows.js";
+import { ASK_IN_THREAD, IS_ANSWER, idIfSince, latestLooseAsk, setWaiting } from "./waiting.js";
 
 export const RUN_LEASE = 30 * SECOND;
 
 type Ending = { ended: Input<"finishRun">["ended"] | "lost"; exit_code?: number | null | undefined };
-type Left = Pick<ItemRow, "seq" | "object_id" | "run_id" | "read_at" | "failed_runs" | "next_run_at"> & {
+type Left = Pick<ItemRow, "seq" | "object_id" | "run_id" | "read_at" | "claimed_at" | "failed_runs" | "next_run_at"> & {
   ask: string | null;
 };
 
@@ -120,14 +118,14 @@ async function setAsideWaiting(
   { exit_code }: Ending,
 ): Promise<Left[]> {
   const left = await context.db.all<Left>(sql`
-    SELECT seq, object_id, run_id, read_at, failed_runs, next_run_at, ${ASK_IN_THREAD} AS ask FROM items
+    SELECT seq, object_id, run_id, read_at, claimed_at, failed_runs, next_run_at, ${ASK_IN_THREAD} AS ask FROM items
     WHERE ${isFreeIn(lane.id)} AND ${wantsRun(context)} AND (run_id = ${run.run_id} OR read_at IS NOT NULL)`);
   // After a crash, only an ask in an item's own thread shows that the agent meant to leave it.
   const loose = exit_code === 0 && left.length > 0 ? await latestLooseAsk(context, lane.id) : undefined;
 
   const unfinished: Left[] = [];
   for (const item of left) {
-    const ask = item.ask ?? (loose && loose.created_at >= (item.read_at ?? run.started_at) ? loose.id : null);
+    const ask = item.ask ?? idIfSince(loose, item.read_at ?? run.started_at);
     if (ask) await setWaiting(context, item.seq, ask);
     else if (item.run_id === run.run_id && item.next_run_at <= run.started_at) unfinished.push(item);
   }
@@ -147,7 +145,7 @@ async function whichFailed(
   // It was waiting, and the answer came before the run had ended. That answer's own run takes it up.
   if (ending.exit_code === 0 && unfinished.length > 0 && (await hasUnseenAnswer(context, lane.id, run))) return [];
   // A run that is working through a long backlog has not failed at what it did not get to.
-  return unfinished.filter(({ read_at }) => !madeProgress || read_at !== null);
+  return unfinished.filter(({ claimed_at }) => !madeProgress || (claimed_at !== null && claimed_at >= run.started_at));
 }
 
 async function hasUnseenAnswer({ db }: Context, laneId: number, run: Running): Promise<boolean> {
@@ -176,26 +174,16 @@ async function scheduleRetries(
       sql`UPDATE items SET failed_runs = ${failures + 1}, next_run_at = ${at} WHERE seq ${among(items.map(({ seq }) => seq))}`,
     );
     if (wait !== null) times.push(at);
-    else await raiseNotice(context, lane.account_id, givenUp(lane, items, causeOf(ending, items.length)));
+    else await tellOfGivenUp(context, lane, items, causeOf(ending, items.length));
   }
   return times.length > 0 ? Math.min(...times) : null;
 }
 
 function causeOf({ ended, exit_code }: Ending, leftOpen: number): string | null {
-  if (ended === "lost") return "The runner went silent in the middle of the run, and its lease ran out.";
+  if (ended === "lost") return "The server heard no more from the runner, and the run's lease ran out.";
   if (ended === "stopped") return "The runner was stopped in the middle of the run.";
   if (ended === "timed_out") return "The command reached its time limit, and was stopped.";
   if (ended === "not_started") return "The command could not be started.";
   if (exit_code !== 0) return `The command exited with ${exit_code ?? "no code"}.`;
   return leftOpen > 0 ? "The command exited with 0, but left work open." : null;
-}
-
-function givenUp(lane: LaneRef, items: Left[], lastError: string | null): Notice {
-  return {
-    cause: `runs-failing:${lane.id}`,
-    summary: `Runs of the lane "${lane.name}" are not getting its work done`,
-    body:
-      `After ${counted((items[0]?.failed_runs ?? 0) + 1, "run")}, this is still open: ${shorten(items.map(({ object_id }) => object_id).join(", "), 500)}. ` +
-      `The last run ended so: ${lastError}\n\nThat work starts no further run. Once the command works, hand the lane anything: each run is told of all that is open.`,
-  };
 }

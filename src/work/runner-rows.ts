@@ -1,4 +1,7 @@
-import type { Context } from "../core/context.js";
+import { counted, shorten } from "../base/text.js";
+import type { Context, WriteContext } from "../core/context.js";
+import type { Item, LaneRef } from "../core/events.js";
+import { raiseNotice } from "../inbox/notices.js";
 import type { Sql } from "../store/sql.js";
 import { sql } from "../store/sql.js";
 
@@ -41,4 +44,20 @@ export function isFreeIn(laneId: number): Sql {
 /** A condition on `items`: it is a reason to run, from its `next_run_at` on. */
 export function wantsRun(context: Context): Sql {
   return sql`items.waits_for IS NULL AND items.failed_runs <= ${runRetryWaits(context).length}`;
+}
+
+export function tellOfGivenUp(
+  context: WriteContext,
+  lane: LaneRef,
+  items: Pick<Item, "object_id">[],
+  lastError: string | null,
+): Promise<void> {
+  const ids = shorten(items.map(({ object_id }) => object_id).join(", "), 500);
+  return raiseNotice(context, lane.account_id, {
+    cause: `runs-failing:${lane.id}`,
+    summary: `Runs of the lane "${lane.name}" are not getting its work done`,
+    body:
+      `After ${counted(runRetryWaits(context).length + 1, "run")}, this is still open: ${ids}. The last run ended so: ${lastError}\n\n` +
+      "That work starts no further run. Once the command works, restart the runner.",
+  });
 }

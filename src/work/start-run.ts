@@ -4,7 +4,7 @@ import { confirm } from "../accounts/caller.js";
 import type { Input, Output } from "../api/operations.js";
 import type { Run } from "../api/work.js";
 import { Refusal } from "../base/errors.js";
-import { HOUR, SECOND } from "../base/time.js";
+import { HOUR, isoTime, SECOND } from "../base/time.js";
 import type { Context, Services, WriteContext } from "../core/context.js";
 import { readContext, transact } from "../core/context.js";
 import type { Item, LaneRef } from "../core/events.js";
@@ -14,7 +14,7 @@ import { laneTopic } from "../inbox/journal.js";
 import { row, sql } from "../store/sql.js";
 import { extendLease, RUN_LEASE } from "./end-run.js";
 import type { RunnerRow } from "./runner-rows.js";
-import { findRunner, isFreeIn, isRunning, wantsRun } from "./runner-rows.js";
+import { findRunner, isFreeIn, isRunning, runRetryWaits, wantsRun } from "./runner-rows.js";
 
 /** The server decides when a lane's command runs, so that the rules hold across runners and their restarts. */
 
@@ -34,9 +34,14 @@ export async function startRun(context: Context, caller: Caller, input: Asking):
   const { services } = context;
   const endsAt = context.now + input.wait * SECOND;
   await setConnected(services, caller.lane, endsAt + RECONNECTS_WITHIN);
+  if (input.catch_up) await transact(services, (writing) => allowOneMoreRun(writing, caller.lane));
   const run = await waitForRun(context, caller, input, endsAt);
   if (context.hangUp?.().aborted) await setConnected(services, caller.lane, services.clock.now());
-  return { run, runs_as_server: [0, process.getuid?.()].some((uid) => input.user === `${uid}@${hostname()}`) };
+  return {
+    run,
+    capped_until: run ? null : await heldBackUntil(readContext(services), caller.lane.id, input),
+    runs_as_server: [0, process.getuid?.()].some((uid) => input.user === `${uid}@${hostname()}`),
+  };
 }
 
 async function waitForRun(context: Context, caller: Caller, input: Asking, endsAt: number): Promise<Run | null> {
@@ -62,10 +67,29 @@ async function waitForRun(context: Context, caller: Caller, input: Asking, endsA
 async function nextRunAt(context: Context, laneId: number, { id, max_per_hour }: Asking): Promise<number> {
   const runner = (await findRunner(context, laneId)) as RunnerRow;
   if (isRunning(runner)) return runner.run_id === id ? 0 : Number.POSITIVE_INFINITY;
+  return Math.max(await workDueAt(context, laneId), capEndsAt(JSON.parse(runner.recent_starts), max_per_hour) ?? 0);
+}
+
+async function workDueAt(context: Context, laneId: number): Promise<number> {
   const { at } = await context.db.one<{ at: number | null }>(
     sql`SELECT min(next_run_at) AS at FROM items WHERE ${isFreeIn(laneId)} AND ${wantsRun(context)}`,
   );
-  return Math.max(at ?? Number.POSITIVE_INFINITY, capEndsAt(JSON.parse(runner.recent_starts), max_per_hour) ?? 0);
+  return at ?? Number.POSITIVE_INFINITY;
+}
+
+async function heldBackUntil(context: Context, laneId: number, input: Asking): Promise<string | null> {
+  if ((await workDueAt(context, laneId)) > context.now) return null;
+  const at = await nextRunAt(context, laneId, input);
+  return at > context.now && Number.isFinite(at) ? isoTime(at) : null;
+}
+
+/** Whoever starts a runner may have mended the command. */
+async function allowOneMoreRun(context: WriteContext, lane: LaneRef): Promise<void> {
+  const retries = runRetryWaits(context).length;
+  await context.db.lock("lane", lane.id);
+  await context.db.run(
+    sql`UPDATE items SET failed_runs = ${retries} WHERE ${isFreeIn(lane.id)} AND failed_runs > ${retries}`,
+  );
 }
 
 function capEndsAt(starts: number[], mostPerHour: number): number | null {

@@ -1,8 +1,10 @@
 import type { Context, WriteContext } from "../core/context.js";
 import type { LaneRef } from "../core/events.js";
 import type { ItemRow } from "../inbox/items.js";
-import { append, laneTopic } from "../inbox/journal.js";
+import { laneTopic } from "../inbox/journal.js";
 import { sql } from "../store/sql.js";
+import { runRetryWaits, tellOfGivenUp } from "./runner-rows.js";
+import { wakeAgain } from "./wake-again.js";
 
 /**
  * Work that is left open because the lane has asked someone is waiting, and has not failed. An ask is an open
@@ -48,14 +50,16 @@ export async function latestLooseAsk(
     ORDER BY created_at DESC LIMIT 1`);
 }
 
-/** The id of the ask that an item waits for, if there is one. */
-export async function askAwaitedBy(context: Context, item: ItemRow): Promise<string | null> {
+/** The id of the ask that an item waits for. A loose ask counts only if it was made since `looseSince`. */
+export async function askAwaitedBy(context: Context, item: ItemRow, looseSince: number | null): Promise<string | null> {
   const { ask } = await context.db.one<{ ask: string | null }>(
     sql`SELECT ${ASK_IN_THREAD} AS ask FROM items WHERE seq = ${item.seq}`,
   );
-  if (ask || item.read_at === null) return ask;
-  const loose = await latestLooseAsk(context, item.lane_id);
-  return loose && loose.created_at >= item.read_at ? loose.id : null;
+  return ask || looseSince === null ? ask : idIfSince(await latestLooseAsk(context, item.lane_id), looseSince);
+}
+
+export function idIfSince(ask: { id: string; created_at: number } | undefined, since: number): string | null {
+  return ask && ask.created_at >= since ? ask.id : null;
 }
 
 export async function setWaiting({ db }: WriteContext, seq: number, askId: string): Promise<void> {
@@ -81,20 +85,20 @@ export async function stopWaiting(
   askId: string,
   { answered }: { answered: boolean },
 ): Promise<void> {
-  const resumed = await context.db.all<ItemRow>(
-    sql`UPDATE items SET waits_for = NULL, next_run_at = 0 WHERE waits_for = ${askId} RETURNING *`,
-  );
+  // No answer counts as a try, or an agent that asks again each time would be run for ever.
+  const resumed = await context.db.all<ItemRow>(sql`
+    UPDATE items SET waits_for = NULL, next_run_at = 0, failed_runs = failed_runs + ${answered ? sql`0` : sql`CASE WHEN run_id IS NULL THEN 0 ELSE 1 END`}
+    WHERE waits_for = ${askId} RETURNING *`);
   if (resumed.length > 0) context.db.signal(laneTopic(lane.id));
-  // An answer wakes the lane by itself. Without one, this is the wake that the end of the item's claim had put off.
+  // An answer wakes the lane by itself.
   if (answered) return;
-  for (const item of resumed)
-    if (item.closed_at === null && item.claimed_at !== null && item.claim_id === null)
-      await wakeAgain(context, lane, item);
-}
 
-/** As when it landed, so that it reaches the lane by whichever way the lane is woken. */
-export async function wakeAgain(context: WriteContext, lane: LaneRef, item: ItemRow): Promise<void> {
-  await context.db.run(sql`UPDATE items SET woken_at = NULL WHERE seq = ${item.seq}`);
-  const type = item.kind === "mail" ? "message.received" : "handoff.received";
-  await append(context, { type, lane, object_id: item.object_id, address_id: item.address_id ?? undefined, item });
+  const open = resumed.filter(({ closed_at }) => closed_at === null);
+  // This is the wake that the end of the item's claim had put off.
+  for (const item of open)
+    if (item.claimed_at !== null && item.claim_id === null && item.run_id === null)
+      await wakeAgain(context, lane, item);
+  const givenUp = open.filter(({ failed_runs }) => failed_runs > runRetryWaits(context).length);
+  if (givenUp.length > 0)
+    await tellOfGivenUp(context, lane, givenUp, "What it had asked was closed without an answer.");
 }

@@ -74,3 +74,14 @@ test("mail is claimed in the same way, and its subscriptions hear again when the
 
   expect(events().map(({ body }) => [body.type, body.data.object_id])).toEqual(Array(2).fill(["message.received", id]));
 });
+
+test("an ask from before a claim does not keep its lapse from waking the lane", async () => {
+  const { world, agent, id } = await withHandoff({});
+  await agent.listHandoffs();
+  await agent.sendHandoff({ to: "owner", summary: "For your information" });
+  await world.pass(SECOND);
+  await agent.claimHandoff({ id });
+  await world.pass(5 * MINUTE);
+
+  expect(world.receiver.batches()).toEqual([["Work"], ["Work"]]);
+});

@@ -22,7 +22,7 @@ test("a handoff lands in its lane's inbox, and can be read in full", async () =>
   const { body: _, ...summary } = handoff;
   expect(await coder.listHandoffs()).toEqual({ data: [summary], next_cursor: null });
   expect((await planner.listHandoffs()).data).toEqual([]);
-  expect(await coder.getHandoff({ id: handoff.id })).toEqual(handoff);
+  expect(await coder.getHandoff({ id: handoff.id })).toEqual({ ...handoff, timeline: expect.any(Object) });
 });
 
 test("closing with a result replies once, however the closes race, and the result takes no result", async () => {

@@ -114,8 +114,9 @@ test("the OpenAPI document is valid and has every operation", async () => {
 
 test("the server's own records are pruned with age, and what users wrote is not", async () => {
   const world = await startWorld();
-  await world.lane("a", {});
+  const lane = await world.lane("a", {});
   await world.owner.sendHandoff({ to: "a", summary: "Kept" }, { idempotencyKey: "k" });
+  await lane.listHandoffs();
   const rows = () =>
     Promise.all(
       ["idempotency_keys", "events", "attempts", "notes"].map(

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { notesToOwner } from "../support/runs.js";
 import { temporaryFolder } from "../support/store.js";
 import { DAY, HOUR, MINUTE, refusal, START, startWorld, test, times } from "../support/world.js";
 
@@ -79,7 +80,7 @@ test("past the allowance wakes are withheld, and the owner gets one note, whose 
   await world.pass(HOUR);
   await world.owner.sendHandoff({ to: "a", summary: "6" });
   await world.pass(HOUR);
-  expect((await world.owner.listHandoffs()).data).toEqual([]);
+  expect(await notesToOwner(world.owner)).toEqual(['The lane "a" is not listening']);
 });
 
 test("when the month ends, withheld handoffs are woken without a new one", async () => {

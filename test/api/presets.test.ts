@@ -3,6 +3,7 @@ import type { Arguments } from "../../src/api/operations.js";
 import { HOUR, MINUTE, SECOND } from "../../src/base/time.js";
 import { standInFor, TOKEN } from "../support/hosts.js";
 import { DESK, message, startMailWorld } from "../support/mail.js";
+import { notesToOwner } from "../support/runs.js";
 import { inStore, test } from "../support/store.js";
 import { refusal, START, startWorld } from "../support/world.js";
 
@@ -232,12 +233,38 @@ test("the generic webhook carries an auth header, keeps it on its host only, and
   const save = (more: object) => owner.setWakeTarget({ lane: "a", url: receiver.url, ...more });
 
   expect(await save({})).toMatchObject({ auth_header: "X-Api-Key" });
-  receiver.respond = ({ response }) => void response.writeHead(429, { "retry-after": "5" }).end();
+  receiver.respond = ({ response }) => void response.writeHead(429, { "retry-after": "90" }).end();
   await owner.sendHandoff({ to: "a", summary: "s" });
-  await world.pass(5 * SECOND);
+  await world.pass(89 * SECOND);
+  expect(receiver.calls).toHaveLength(1);
+  await world.pass(SECOND);
   expect(receiver.calls.map(({ headers }) => headers["x-api-key"])).toEqual(["k 1", "k 1"]);
 
   for (const auth_header of ["Host: other", "webhook-id: 1", "A: b\r\nC: d", "token"])
     expect(await refusal(save({ auth_header }))).toMatchObject({ status: 400 });
   expect(await save({ url: "http://127.0.0.1:9/" })).toMatchObject({ auth_header: null });
+});
+
+test("an earlier run that goes on with its own work does not stand in for a lost call", async () => {
+  const { world, agent, host, hand } = await withHost("claude_routine");
+  const { id } = await hand();
+  await agent.whatHappenedLast();
+  host.refusesWith = [502];
+  await hand();
+  await agent.closeHandoff({ id });
+  host.refusesWith = undefined;
+  await world.pass(MINUTE);
+
+  expect(host.runs).toHaveLength(2);
+});
+
+test("a broken preset is reported even while new work keeps taking over from the old", async () => {
+  const { world, owner, host, hand } = await withHost("github");
+  host.refusesWith = [401];
+  for (let count = 0; count < 8; count++) {
+    await hand();
+    await world.pass(2 * MINUTE);
+  }
+
+  expect(await notesToOwner(owner)).toEqual([expect.stringContaining("are failing")]);
 });

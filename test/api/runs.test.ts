@@ -184,7 +184,7 @@ test("an answer that lands before the asking run has ended is no failure", async
 test("a backlog that takes many runs is worked through without a failure", async () => {
   const { world, agent, run, hand } = await withRunner();
   await times(6, () => hand());
-  const closeOne = async () => agent.closeHandoff(pick((await agent.listHandoffs({ limit: 1 })).data[0] as never));
+  const closeOne = async () => agent.closeHandoff(pick((await agent.whatHappenedLast()).open_handoffs[0] as never));
 
   while (await run(closeOne));
   expect((await world.wakes("agent")).map(({ count, outcome }) => `${count} ${outcome}`)).toEqual(
@@ -241,4 +241,21 @@ test("work that another key has claimed starts no run until that claim runs out"
   expect(await run()).toBeNull();
   await world.pass(5 * MINUTE);
   expect(await run()).not.toBeNull();
+});
+
+test("an agent whose asks are all closed unanswered is not run for ever", async () => {
+  const { owner, agent, run, hand } = await withRunner();
+  await hand();
+
+  let runs = 0;
+  for (
+    let ask = { id: "" };
+    await run(async () => {
+      ask = await agent.sendHandoff({ to: "owner", summary: "?" });
+    });
+    runs++
+  )
+    await owner.closeHandoff(pick(ask));
+
+  expect([runs, await notesToOwner(owner)]).toEqual([4, [expect.stringContaining("not getting its work done")]]);
 });

@@ -150,6 +150,7 @@ test("why knows of a used-up allowance, held mail, a failing subscription and a 
   const mail = await receive(message());
   expect(await why(mail)).toMatchObject({ state: "target_failing", why: expect.stringContaining("subscription") });
 
+  await owner.deleteWakeTarget({ lane: "agent" });
   await runnerOf(agent).start();
   expect(await why(mail)).toMatchObject({ state: "running" });
   await world.pass(MINUTE);

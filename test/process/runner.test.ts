@@ -8,7 +8,7 @@ import { expect, onTestFinished } from "vitest";
 import { INSTRUCTIONS } from "../../src/api/instructions.js";
 import { HOUR, MINUTE } from "../../src/base/time.js";
 import { createClient } from "../../src/client/client.js";
-import { findExecutable } from "../../src/runner/command.js";
+import { findExecutable, startCommand } from "../../src/runner/command.js";
 import type { RunnerEvent } from "../../src/runner/runner.js";
 import { Runner } from "../../src/runner/runner.js";
 import { serve, startProgram } from "../support/cli.js";
@@ -93,11 +93,16 @@ test("a command that exits 0 and closes nothing is run four times, and not in a 
   const { owner, hand, run, log } = await withLane();
   const { id } = await hand();
 
-  run("");
+  const idle = run("");
   await expect.poll(() => notesToOwner(owner), PATIENTLY).toHaveLength(1);
 
   expect(await log()).toHaveLength(4);
-  expect(await owner.explain({ id })).toMatchObject({ why: "It is still open after 4 runs, and starts no more." });
+  expect(await owner.explain({ id })).toMatchObject({
+    why: "It is still open after 4 runs, and starts no more until the runner is restarted.",
+  });
+
+  await idle.kill("SIGTERM");
+  await run(CLOSE_ALL).printed(/closed note_/);
 });
 
 test("a run past its time limit is stopped, with all that it started", async () => {
@@ -236,8 +241,8 @@ test("after a sleep that outlasts its lease, it stops its command and then takes
   await expect.poll(seen, PATIENTLY).toEqual(["connected", "started"]);
 
   world.clock.advance(10 * MINUTE);
-  await expect.poll(seen, PATIENTLY).toEqual(["connected", "started", "ended", "started"]);
-  expect(events[2]).toMatchObject({ exit_code: 143 });
+  await expect.poll(seen, PATIENTLY).toEqual(["connected", "started", "lease_lost", "ended", "started"]);
+  expect(events[3]).toMatchObject({ exit_code: 143 });
   runner.stop("SIGTERM");
   await working;
 });
@@ -257,3 +262,10 @@ function inProcess(client: ReturnType<typeof createClient>, clock: ManualClock) 
   onTestFinished(() => runner.stop("SIGKILL"));
   return { runner, clock, events };
 }
+
+test("a command that its runner stops vouching for is killed, as when the runner freezes", async () => {
+  const started = startCommand(new ManualClock(0), { program: findExecutable("sleep"), args: ["600"] }, "", 2);
+
+  started.mayLiveFor(1);
+  expect(await started.ended).toBe(137);
+});

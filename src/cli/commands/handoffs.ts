@@ -49,6 +49,8 @@ export function addHandoffCommands(program: Parent): void {
       if (!wait) return print(json, sent, () => saysSent);
       if (!json) warn(`${saysSent} Waiting for the answer.`);
       const answer = await awaitAnswer(api(), sent, timeout);
+      if (!json && answer && !answer.is_result)
+        warn("This is no result, but a handoff back to you. Yours may still be open.");
       print(json, { ...sent, answer }, () => (answer ? showNote(answer) : `${sent.to} closed it without an answer.`));
     });
 

@@ -74,6 +74,9 @@ export function addRunCommand(program: Parent): void {
 function showEvent(event: RunnerEvent, url: string): string {
   if (event.event === "connected") return `Connected to ${url}, and waiting for work.`;
   if (event.event === "disconnected") return `${event.cause} Trying again.`;
+  if (event.event === "capped") return `Work waits until ${time(event.until)}, because of --max-per-hour.`;
+  if (event.event === "lease_lost")
+    return `${event.run} could not renew its lease with the server, so its command is stopped.`;
   if (event.event === "started") return `${event.run} starts, for ${event.work}.`;
   const next = event.next_attempt_at && `The next try is at ${time(event.next_attempt_at)}.`;
   return [`${event.run} ended after ${(event.duration_ms / SECOND).toFixed(1)} s.`, event.error, next]

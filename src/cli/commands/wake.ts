@@ -55,13 +55,15 @@ export function addWakeCommands(program: Parent): void {
     .option("--secret-file <file>", "read it from a file, or with - from standard input")
     .option("--unsigned", "send no signature")
     .option("--auth-header <header>", 'a header for each call, as "Name: value"; none removes it')
-    .action(async (lane, url, { json, quiet, kind, secret: typed, secretFile, unsigned, authHeader }) => {
+    .option("--auth-header-file <file>", "read it from a file, or with - from standard input")
+    .action(async (lane, url, { json, quiet, kind, secret: typed, secretFile, unsigned, ...header }) => {
       if (typed !== typed?.trim())
         throw new SetupError(
           "--secret starts or ends with a space, which the receiver is unlikely to have. Remove it.",
         );
       const secret = (await textFrom(typed, secretFile))?.trim();
       if (unsigned && secret !== undefined) throw new SetupError("Give --secret or --unsigned, not both.");
+      const authHeader = await textFrom(header.authHeader, header.authHeaderFile);
       const auth_header = authHeader?.trim().toLowerCase() === "none" ? null : authHeader;
       const target = await api().setWakeTarget({
         lane,
