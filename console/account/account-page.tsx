@@ -1,11 +1,11 @@
-import { PasswordInput, Progress, SimpleGrid, Switch } from "@mantine/core";
+import { Anchor, PasswordInput, Progress, SimpleGrid, Switch } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Arguments } from "../../src/api/operations.js";
-import { api } from "../data/api.js";
+import { api, BASE_PATH } from "../data/api.js";
 import { useAction, useApi, useUrlValue } from "../data/hooks.js";
 import { Act, Form } from "../parts/actions.js";
 import { LaneSelect, useLaneNames } from "../parts/lane-select.js";
-import { Facts, Page, Section } from "../parts/layout.js";
+import { Facts, Muted, Page, Section } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { Callout, Problem } from "../parts/status.js";
 import { DeliveryLog } from "./delivery-log.js";
@@ -34,6 +34,12 @@ export function AccountPage(): ReactNode {
         <PlanAndUsage />
         <Password />
       </SimpleGrid>
+      <Muted>
+        <Anchor href={`${BASE_PATH}/v1/export`} download inherit underline="always">
+          Export this account
+        </Anchor>
+        : all of its notes, mail and settings, without secrets.
+      </Muted>
     </Page>
   );
 }

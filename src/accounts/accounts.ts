@@ -1,6 +1,7 @@
 import type { Account } from "../api/accounts.js";
 import type { Input, Output } from "../api/operations.js";
 import { conflict, invalid, notFound, Refusal } from "../base/errors.js";
+import { MINUTE } from "../base/time.js";
 import type { Plan } from "../config/plans.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { Rate } from "../core/rate-limiter.js";
@@ -28,6 +29,9 @@ export interface AccountRow {
 /** What a server makes on an empty store. */
 export const FIRST_ACCOUNT = "main";
 
+/** Starts the name of a deleted account, and of its lanes. No real name can. */
+export const DELETED = "~";
+
 /** One DNS label, because it becomes part of the account's mail addresses. */
 const SLUG = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
@@ -50,7 +54,7 @@ export async function issueOwnerKey(
 }
 
 export function allAccounts({ db }: Context): Promise<AccountRow[]> {
-  return db.all(sql`SELECT * FROM accounts ORDER BY slug`);
+  return db.all(sql`SELECT * FROM accounts WHERE slug NOT LIKE ${`${DELETED}%`} ORDER BY slug`);
 }
 
 export function accountById({ db }: Context, id: number): Promise<AccountRow> {
@@ -59,7 +63,8 @@ export function accountById({ db }: Context, id: number): Promise<AccountRow> {
 
 export async function accountNamed({ db }: Context, slug: string): Promise<AccountRow> {
   const account = await db.find<AccountRow>(sql`SELECT * FROM accounts WHERE slug = ${slug}`);
-  if (!account) throw notFound(`account named "${slug}"`, "`wakelane account list` shows the accounts.");
+  if (!account || slug.startsWith(DELETED))
+    throw notFound(`account named "${slug}"`, "`wakelane account list` shows the accounts.");
   return account;
 }
 
@@ -76,6 +81,14 @@ export function planOf({ services }: Context, account: { plan: string }): Plan {
 /** Refuses with 429 past the rate, unless the account's plan has no rate limits. */
 export function spendRate(context: Context, account: { plan: string }, rate: Rate, who: string | number): void {
   if (planOf(context, account).rate_limits) context.services.rates.spend(rate, who);
+}
+
+const REQUESTS: Rate = { what: "requests with one key", count: 12_000, perMs: MINUTE };
+
+/** Every door counts each request that it lets in. */
+export function countRequest(context: Context, caller: Caller): Caller {
+  spendRate(context, caller.account, REQUESTS, caller.keyId);
+  return caller;
 }
 
 export function hasOverage(account: AccountRow, plan: Plan): boolean {

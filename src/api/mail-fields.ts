@@ -29,7 +29,7 @@ export const ownAddresses = field.listUpTo(100, ownAddress);
 export const download = z.object({
   filename: z.string(),
   content_type: z.string(),
-  bytes: z.custom<Uint8Array>(),
+  bytes: z.custom<Uint8Array | AsyncIterable<Uint8Array>>(),
   inline: z.boolean().optional(),
 });
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import * as field from "./fields.js";
+import { download } from "./mail-fields.js";
 import { operation } from "./operation.js";
 
 const laneState = z
@@ -40,6 +41,13 @@ export const overviewOperations = {
     }),
   }),
 
+  exportAccount: operation({
+    route: "GET /export",
+    summary: "Download all that the account holds, apart from secrets, as lines of JSON.",
+    access: "owner",
+    input: field.nothing,
+    output: download,
+  }),
   listLaneStates: operation({
     route: "GET /overview/lanes",
     summary: "List the lanes with their open work and how their wakes are going, oldest first.",

@@ -13,6 +13,7 @@ import { checkDnsRecords, type RecordCheck } from "../mail/dns-records.js";
 import { DataFolder } from "../store/data-folder.js";
 import { sql } from "../store/sql.js";
 import { SqliteStore } from "../store/sqlite/sqlite-store.js";
+import { deleteAccount } from "./delete-account.js";
 
 export interface NewAccount {
   slug: string;
@@ -61,6 +62,10 @@ export class Operator {
 
   async setDomain(slug: string, domain: string): Promise<{ slug: string; domain: string | null }> {
     return { slug, domain: await transact(this.services, (context) => setDomain(context, slug, domain)) };
+  }
+
+  async deleteAccount(slug: string): Promise<{ slug: string; deleted_rows: number }> {
+    return { slug, deleted_rows: await deleteAccount(this.services, slug) };
   }
 
   async diagnose(): Promise<{ ok: boolean; records: RecordCheck[]; notes: string[] }> {

@@ -12,6 +12,7 @@ import { type SmtpListener, startSmtp } from "../smtp/server.js";
 import { sql } from "../store/sql.js";
 import { catchUp } from "../wake/catch-up.js";
 import { Housekeeping } from "./housekeeping.js";
+import { addMonitoring } from "./monitoring.js";
 import { openServices, type Surroundings } from "./services.js";
 import { jobKinds } from "./wiring.js";
 
@@ -39,6 +40,7 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
   const http = createHttpServer(services, mailGate);
   addMcpRoute(http, services);
   addOAuthRoutes(http, services);
+  addMonitoring(http, services, dispatcher);
   let smtp: SmtpListener | undefined;
 
   async function stop(): Promise<void> {

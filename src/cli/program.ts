@@ -3,6 +3,7 @@ import { VERSION } from "../base/version.js";
 import { printing, wholeNumber } from "./command.js";
 import { addApprovalCommands } from "./commands/approvals.js";
 import { addConnectCommand } from "./commands/connect.js";
+import { addExportCommand } from "./commands/export.js";
 import { addHandoffCommands } from "./commands/handoffs.js";
 import { addLaneCommands } from "./commands/lane.js";
 import { addMailCommands } from "./commands/mail.js";
@@ -37,6 +38,7 @@ export function createProgram(): Command {
   addSubscriptionCommands(program);
   addConnectCommand(program);
   addRunCommand(program);
+  addExportCommand(program);
 
   program.commandsGroup("For the operator, with the server's own settings:");
   printing(program, "serve", "run the server")

@@ -5,8 +5,10 @@ import { newestFirst, type PageRequest } from "../store/paging.js";
 import { given, row, type Sql, sql } from "../store/sql.js";
 import type { Job } from "./job.js";
 
+export type Outcome = "delivered" | "failed" | "uncertain" | "skipped" | "withheld";
+
 export interface AttemptReport {
-  outcome: "delivered" | "failed" | "uncertain" | "skipped" | "withheld";
+  outcome: Outcome;
   status: number | null;
   error: string | null;
   duration_ms: number | null;
@@ -52,7 +54,7 @@ export async function lastAttemptOf<Payload>(
   context: Context,
   accountId: number,
   jobId: string,
-  outcome?: AttemptReport["outcome"],
+  outcome?: Outcome,
 ): Promise<Attempt<Payload> | undefined> {
   const condition = sql`attempts.job_id = ${jobId} AND lanes.account_id = ${accountId} ${given(outcome, (only) => sql`AND attempts.outcome = ${only}`)}`;
   return (await attemptsWhere<Payload>(context, condition, { limit: 1 }))[0];

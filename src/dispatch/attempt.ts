@@ -2,6 +2,7 @@ import { newId } from "../base/ids.js";
 import { SECOND } from "../base/time.js";
 import type { WriteContext } from "../core/context.js";
 import type { CallResult } from "../net/call-result.js";
+import type { Outcome } from "./attempt-log.js";
 import { logAttempt } from "./attempt-log.js";
 import type { Job, JobKind } from "./job.js";
 import { type DueJob, findJob, lease, putBack } from "./outbox.js";
@@ -33,19 +34,19 @@ export interface EndedCall {
   durationMs: number | null;
 }
 
-/** Resolves to the call to make, if there is one. */
+/** Resolves to the call to make, if there is one, or else to the outcome that was logged in its place. */
 export async function beginAttempt(
   context: WriteContext,
   kind: JobKind,
   due: DueJob,
-): Promise<BegunAttempt | undefined> {
+): Promise<BegunAttempt | Outcome | undefined> {
   const { db, now } = context;
   await db.lock("lane", due.lane_id);
   const stored = await findJob(context, due.id);
   if (!stored || stored.due_at > now) return undefined;
   if (stored.lease_id !== null) {
     await recordInterruption(context, kind, stored, stored.started_at ?? now);
-    return undefined;
+    return "uncertain";
   }
 
   const job = { ...stored, attempts: stored.attempts + 1 };
@@ -67,7 +68,7 @@ export async function beginAttempt(
     await logAttempt(context, { ...job, payload: step.payload }, report);
   }
   await putBack(context, job, step.action === "postpone" ? step.until : null);
-  return undefined;
+  return step.action === "decline" ? step.outcome : undefined;
 }
 
 export async function endAttempt(
@@ -101,13 +102,17 @@ async function settle(context: WriteContext, job: Job, call: EndedCall, nextAtte
 
 export function logCall(context: WriteContext, job: Job, call: EndedCall, nextAttemptAt: number | null): Promise<void> {
   const { status, error } = call.result;
-  const outcome = error === null ? "delivered" : call.result.uncertain ? "uncertain" : "failed";
+
   return logAttempt(context, job, {
-    outcome,
+    outcome: outcomeOf(call.result),
     status,
     error,
     duration_ms: call.durationMs,
     at: call.startedAt,
     next_attempt_at: nextAttemptAt,
   });
+}
+
+export function outcomeOf({ error, uncertain }: CallResult): Outcome {
+  return error === null ? "delivered" : uncertain ? "uncertain" : "failed";
 }

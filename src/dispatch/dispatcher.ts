@@ -1,11 +1,14 @@
 import type { CancelTimer } from "../base/clock.js";
 import { every } from "../base/clock.js";
 import { SECOND } from "../base/time.js";
+import type { WriteContext } from "../core/context.js";
 import { readContext, type Services, transact } from "../core/context.js";
-import { type BegunAttempt, beginAttempt, type EndedCall, endAttempt, LEASE_MS } from "./attempt.js";
+import { type BegunAttempt, beginAttempt, type EndedCall, endAttempt, LEASE_MS, outcomeOf } from "./attempt.js";
+import type { Outcome } from "./attempt-log.js";
 import type { JobKind } from "./job.js";
 import { type DueJob, endLeasesOfDeadNodes, JOBS_CHANGED, jobsDueBy, renewLeases } from "./outbox.js";
 import { Slots } from "./slots.js";
+import { Watchdog } from "./watchdog.js";
 
 /** Picks up what another process wrote, and whatever a lost signal would have announced. */
 const POLL_MS = SECOND;
@@ -17,6 +20,8 @@ const TRIES_AT_RECORDING = 30;
 
 /** Carries out the jobs in the outbox. A commit nudges it, and a timer waits for the next due job. */
 export class Dispatcher {
+  onAttempt: ((job: DueJob, outcome: Outcome) => void) | undefined;
+  readonly #watchdog: Watchdog;
   readonly #kinds: Map<string, JobKind>;
   readonly #slots: Slots;
   readonly #work = new Set<Promise<void>>();
@@ -37,6 +42,7 @@ export class Dispatcher {
     kinds: JobKind[],
   ) {
     this.#slots = new Slots(kinds);
+    this.#watchdog = new Watchdog(services.clock);
     this.#kinds = new Map(kinds.map((kind) => [kind.name, kind]));
   }
 
@@ -65,6 +71,18 @@ export class Dispatcher {
     while (this.#work.size > 0) await Promise.all(this.#work);
   }
 
+  get underWay(): number {
+    return this.#slots.taken;
+  }
+
+  isStuck(): boolean {
+    return !this.#running || this.#watchdog.isStuck();
+  }
+
+  #transact<T>(work: (context: WriteContext) => Promise<T>): Promise<T> {
+    return this.#watchdog.watch("write", transact(this.services, work));
+  }
+
   #nudge(): void {
     this.#scanAgain = true;
     if (this.#scanning || !this.#running) return;
@@ -79,7 +97,7 @@ export class Dispatcher {
       // Lets everything that one commit set off finish first, so that it all shares one scan.
       await new Promise((resolve) => process.nextTick(resolve));
       this.#scanAgain = false;
-      nextScanAt = await this.#scan().catch((error: unknown) => {
+      nextScanAt = await this.#watchdog.watch("scan", this.#scan()).catch((error: unknown) => {
         log.error({ err: error }, "could not read the outbox");
         return clock.now() + POLL_MS;
       });
@@ -118,12 +136,14 @@ export class Dispatcher {
     try {
       const kind = this.#kinds.get(due.kind);
       if (!kind) throw new Error(`This version does not know jobs of the kind "${due.kind}".`);
-      const attempt = await transact(this.services, (context) => beginAttempt(context, kind, due));
-      if (!attempt) return this.#release(due);
+      const attempt = await this.#transact((context) => beginAttempt(context, kind, due));
+      if (typeof attempt === "string") this.onAttempt?.(due, attempt);
+      if (typeof attempt !== "object") return this.#release(due);
 
       const startedAt = clock.now();
       this.#calling.set(due.id, startedAt);
       const result = await attempt.call().finally(() => this.#calling.delete(due.id));
+      this.onAttempt?.(due, outcomeOf(result));
       this.#slots.noteCall(due, result.timedOut === true);
       await this.#record(
         due,
@@ -141,7 +161,7 @@ export class Dispatcher {
   async #record(due: DueJob, kind: JobKind, attempt: BegunAttempt, call: EndedCall, triesLeft: number): Promise<void> {
     const { log } = this.services;
     try {
-      await transact(this.services, (context) => endAttempt(context, kind, attempt, call));
+      await this.#transact((context) => endAttempt(context, kind, attempt, call));
       if (call.result.error !== null)
         log.warn({ job: due.id, attempt: attempt.job.attempts, cause: call.result.error }, "a call failed");
       this.#release(due);

@@ -102,6 +102,11 @@ export function jobsDueBy(
     ORDER BY due_at LIMIT ${limit}`);
 }
 
+/** A job that is being called is not due: its time is the end of its lease. */
+export async function earliestDueAt({ db }: Context): Promise<number | null> {
+  return (await db.one<{ at: number | null }>(sql`SELECT min(due_at) AS at FROM jobs`)).at;
+}
+
 /** Until `until`, no other node takes the job. After it, the job is simply due again. */
 export async function lease(
   { db, now, services }: WriteContext,

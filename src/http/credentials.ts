@@ -1,5 +1,6 @@
 import { parse } from "cookie";
 import type { FastifyRequest } from "fastify";
+import { countRequest } from "../accounts/accounts.js";
 import { authenticate, type Caller, unauthorized } from "../accounts/caller.js";
 import { CONSOLE_HEADER } from "../api/sign-in.js";
 import { Refusal } from "../base/errors.js";
@@ -22,11 +23,12 @@ export function cookieOf(services: Services, request: FastifyRequest): string | 
 
 export async function callerOf(services: Services, request: FastifyRequest): Promise<Caller> {
   const key = bearerOf(request);
-  if (key) return authenticate(readContext(services), key);
+  const context = readContext(services);
+  if (key) return countRequest(context, await authenticate(context, key));
   const secret = cookieOf(services, request);
   if (!secret) throw unauthorized("Send a key in the header `Authorization: Bearer KEY`.");
   if (request.method !== "GET" && request.method !== "HEAD") requireConsole(request);
-  return authenticate(readContext(services), secret, "sign_in");
+  return countRequest(context, await authenticate(context, secret, "sign_in"));
 }
 
 /** SameSite alone would trust every other port and subdomain of our site. We allow no CORS, so none can add this header. */

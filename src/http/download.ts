@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import contentDisposition from "content-disposition";
 import type { FastifyReply } from "fastify";
 import type { Download } from "../api/mail-fields.js";
@@ -21,5 +22,9 @@ export function sendDownload(reply: FastifyReply, { filename, content_type, byte
       "content-security-policy": "sandbox; default-src 'none'",
       "x-content-type-options": "nosniff",
     })
-    .send(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+    .send(
+      bytes instanceof Uint8Array
+        ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+        : Readable.from(bytes, { objectMode: false }),
+    );
 }

@@ -3,7 +3,6 @@ import { MINUTE } from "../base/time.js";
 import { publicUrl } from "../config/settings.js";
 import type { Services } from "../core/context.js";
 import type { MailGate } from "../operations/mail-gate.js";
-import { sql } from "../store/sql.js";
 import { addApiRoutes } from "./api-routes.js";
 import { addConsoleRoutes } from "./console-routes.js";
 import { errorHandler, noSuchRoute, sendRefusal } from "./errors.js";
@@ -31,10 +30,6 @@ export function createHttpServer(services: Services, mailGate: MailGate): Fastif
   app.setErrorHandler(handleError);
   app.setNotFoundHandler((request, reply) => sendRefusal(reply, noSuchRoute(request)));
 
-  app.get("/healthz", async () => {
-    await services.store.reader.one(sql`SELECT 1`);
-    return { status: "ok" };
-  });
   let document: object | undefined;
   app.get("/openapi.json", async () => {
     document ??= openApiDocument(publicUrl(services.settings));

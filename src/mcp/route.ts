@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { isIP } from "node:net";
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import { countRequest } from "../accounts/accounts.js";
 import type { Caller } from "../accounts/caller.js";
 import { authenticate, isKey, unauthorized } from "../accounts/caller.js";
 import { isMcpEvent } from "../api/mcp-events.js";
@@ -50,7 +51,8 @@ export function addMcpRoute(app: FastifyInstance, services: Services): void {
 async function laneCallerOf(services: Services, request: FastifyRequest): Promise<Caller> {
   const bearer = bearerOf(request);
   if (!bearer) throw unauthorized("Send a lane key or an OAuth token in the header `Authorization: Bearer …`.");
-  const caller = await (isKey(bearer) ? authenticate : callerOfToken)(readContext(services), bearer);
+  const context = readContext(services);
+  const caller = await (isKey(bearer) ? authenticate : callerOfToken)(context, bearer);
   if (caller.isOwner) {
     throw new Refusal(
       403,
@@ -58,7 +60,7 @@ async function laneCallerOf(services: Services, request: FastifyRequest): Promis
       "An owner key must not be given to a model, which reads strangers' text. Use a lane's key.",
     );
   }
-  return caller;
+  return countRequest(context, caller);
 }
 
 /** RFC 9728, 5.1, and RFC 6750, 3. */

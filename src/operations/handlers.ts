@@ -39,6 +39,7 @@ import { startRun } from "../work/start-run.js";
 import { approve, getApproval, reject } from "./approving.js";
 import { claimDelivery, claimHandoff } from "./claiming.js";
 import { explain } from "./explain.js";
+import { exportAccount } from "./export.js";
 import type { Handlers } from "./handler.js";
 import { getOverview, listLaneStates } from "./overview.js";
 
@@ -122,6 +123,7 @@ export const handlers: Handlers = {
   startRun: { run: startRun },
   renewRun: { write: renewRun },
   finishRun: { write: finishRun },
+  exportAccount: { run: exportAccount },
   getOverview: { run: getOverview },
   listLaneStates: { run: listLaneStates },
 };

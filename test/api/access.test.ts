@@ -110,6 +110,7 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   updateAccount: [ANY_OWNER, none],
   setPassword: [ANY_OWNER, () => ({ password: null })],
   getOverview: [ANY_OWNER, none],
+  exportAccount: [ANY_OWNER, none],
   listLaneStates: [ANY_OWNER, none],
   createLane: [ANY_OWNER, () => ({ name: "new" })],
   listLanes: [OPEN, none],
@@ -261,7 +262,7 @@ test.for(Object.entries(DOORS))(
         expect(verdict, `${name} as ${who}: ${JSON.stringify(answer)}`).toBe(expected[who]);
         if (verdict === "ok" && !(answer instanceof Blob))
           expect(operations[name].output.parse(answer), name).toEqual(answer);
-        const shown = JSON.stringify(answer);
+        const shown = answer instanceof Blob ? await answer.text() : JSON.stringify(answer);
         if (!["owner", "ownLane", "grant", "grantWithoutAddress"].includes(who))
           expect(shown, `${name} as ${who}`).not.toContain("private");
         if (who === "grantWithoutAddress" && verdict === "ok") expect(shown, name).not.toMatch(/dlv_|apr_/);

@@ -1,7 +1,10 @@
 import type { Operator } from "../../app/operator.js";
+import { SetupError } from "../../base/errors.js";
+import { counted } from "../../base/text.js";
+import { SECOND } from "../../base/time.js";
 import { type Parent, print, printing } from "../command.js";
 import { showDiagnosis } from "../doctor.js";
-import { facts, table, time } from "../output.js";
+import { facts, table, time, warn } from "../output.js";
 
 /** The server's code is loaded only by the commands that need it, which keeps the others quick. */
 async function operate<T>(work: (operator: Operator) => Promise<T>, { mayCreateStore = false } = {}): Promise<T> {
@@ -73,6 +76,46 @@ export function addOperatorCommands(program: Parent): void {
     .action(async (slug, { json }) =>
       print(json, await operate((operator) => operator.newOwnerKey(slug)), showOwnerKey),
     );
+
+  printing(account, "delete", "delete an account and all that it holds, for good")
+    .argument("<slug>", "the account", name)
+    .option("--yes", "do it")
+    .action(async (slug, { json, yes }) => {
+      if (!yes)
+        throw new SetupError(
+          `This deletes all notes, mail and keys of ${slug} for good. Its owner can \`wakelane export\` them first. Add --yes to go on.`,
+        );
+      print(
+        json,
+        await operate((operator) => operator.deleteAccount(slug)),
+        () => `Deleted ${slug}. Your backups still hold it.`,
+      );
+    });
+
+  printing(program, "migrate-store", "copy the SQLite store into an empty PostgreSQL database, and check the copy")
+    .option("--to <url>", "the database (default: WAKELANE_DATABASE_URL)")
+    .action(async ({ json, to }) => {
+      const [{ migrateStore }, { readSettings }] = await Promise.all([
+        import("../../app/migrate-store.js"),
+        import("../../config/settings.js"),
+      ]);
+      let toldAt = 0;
+      const migrated = await migrateStore(
+        readSettings({ ...process.env, ...(to && { WAKELANE_DATABASE_URL: to }) }),
+        ({ table, step, rows, of }) => {
+          if (rows === 0 || (rows < of && Date.now() < toldAt + SECOND)) return;
+          toldAt = Date.now();
+          warn(`${step} ${table}: ${rows.toLocaleString("en-US")} of ${counted(of, "row")}`);
+        },
+      );
+      print(json, migrated, ({ tables, master_key }) => {
+        const rows = Object.values(tables).reduce((sum, count) => sum + count);
+        return (
+          `Copied ${counted(rows, "row")}, and read each back.\nStart the server with WAKELANE_DATABASE_URL, and with the key from ${master_key} as WAKELANE_MASTER_KEY.\n` +
+          "Do not start it on the old store again: both would send the wakes and mail that were waiting."
+        );
+      });
+    });
 
   printing(program, "doctor", "print the DNS records that mail needs, and check them; exits 1 if one is amiss").action(
     async ({ json }) => {

@@ -31,6 +31,8 @@ export class PostgresStore implements Store {
       connectionString: url,
       types,
       keepAlive: true,
+      // After a failover, the old server may never answer again, and never say so.
+      keepAliveInitialDelayMillis: 5000,
       connectionTimeoutMillis: 10_000,
       // A frozen node must let go of its locks.
       idle_in_transaction_session_timeout: 10_000,

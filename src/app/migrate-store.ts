@@ -1,0 +1,42 @@
+import { existsSync } from "node:fs";
+import { messageOf, SetupError } from "../base/errors.js";
+import type { Settings } from "../config/settings.js";
+import type { CopyProgress } from "../store/copy-to-postgres.js";
+import { copyToPostgres } from "../store/copy-to-postgres.js";
+import { DataFolder } from "../store/data-folder.js";
+import { openStore } from "../store/open.js";
+import { PostgresStore } from "../store/postgres/postgres-store.js";
+import type { Store } from "../store/store.js";
+
+export interface Migrated {
+  tables: Record<string, number>;
+  /** Where the key is that every node must now be given. */
+  master_key: string;
+}
+
+/** From the SQLite store in the data folder, which is left as it is. */
+export async function migrateStore(settings: Settings, tell: (progress: CopyProgress) => void): Promise<Migrated> {
+  const folder = new DataFolder(settings.dataFolder);
+  if (!settings.databaseUrl)
+    throw new SetupError("Name the PostgreSQL database to copy into, with WAKELANE_DATABASE_URL or --to.");
+  if (!existsSync(folder.storeFile))
+    throw new SetupError(`There is no store in ${folder.path}. Set WAKELANE_DATA to the server's data folder.`);
+
+  // As a server opens it: that proves the master key, brings the format up to date, and keeps a server out.
+  const source = await openStore({ ...settings, databaseUrl: undefined }, { exclusive: true });
+  let target: Store | undefined;
+  try {
+    target = await PostgresStore.connect(settings.databaseUrl);
+    return {
+      tables: await copyToPostgres(folder.storeFile, target, tell),
+      master_key: settings.masterKey ? "WAKELANE_MASTER_KEY" : folder.masterKeyFile,
+    };
+  } catch (error) {
+    throw error instanceof SetupError
+      ? error
+      : new SetupError(`The copy failed, and nothing was kept: ${messageOf(error)}.`);
+  } finally {
+    await target?.close();
+    await source.close();
+  }
+}

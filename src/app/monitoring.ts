@@ -1,0 +1,101 @@
+import type { FastifyInstance } from "fastify";
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { Refusal } from "../base/errors.js";
+import { SECOND } from "../base/time.js";
+import type { Services } from "../core/context.js";
+import { readContext } from "../core/context.js";
+import type { Dispatcher } from "../dispatch/dispatcher.js";
+import { earliestDueAt } from "../dispatch/outbox.js";
+import { requireOperator } from "../http/credentials.js";
+import { sql } from "../store/sql.js";
+
+/** What an operator's tools ask. Nothing here names an account. */
+
+const STORE_ANSWERS_WITHIN = 3 * SECOND;
+const BUCKETS = [0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300];
+
+export function addMonitoring(app: FastifyInstance, services: Services, dispatcher: Dispatcher): void {
+  const isStoreWorking = storeProbe(services);
+  app.get("/healthz", async () => {
+    if (!(await isStoreWorking()))
+      throw new Refusal(503, "store_unavailable", "The store is down, or is not taking writes.");
+    if (dispatcher.isStuck())
+      throw new Refusal(503, "dispatcher_stuck", "Wakes are not going out. The server's log has the cause.");
+    return { status: "ok" };
+  });
+
+  const registry = services.settings.operatorToken ? metricsOf(services, dispatcher) : undefined;
+  app.get("/metrics", async (request, reply) => {
+    requireOperator(services, request);
+    return reply.type(Registry.PROMETHEUS_CONTENT_TYPE).send(await registry?.metrics());
+  });
+}
+
+/** It takes its turn among the writers. Anyone may ask, so requests that overlap share one. */
+function storeProbe({ store, clock }: Services): () => Promise<boolean> {
+  let probe: Promise<boolean> | undefined;
+  return () => {
+    probe ??= store
+      .write((db) => db.one(sql`SELECT 1`))
+      .then(
+        () => true,
+        () => false,
+      )
+      .finally(() => {
+        probe = undefined;
+      });
+    const answer = probe;
+    return new Promise((settle) => {
+      const cancel = clock.after(STORE_ANSWERS_WITHIN, () => settle(false));
+      void answer.then(settle).finally(cancel);
+    });
+  };
+}
+
+function metricsOf(services: Services, dispatcher: Dispatcher): Registry {
+  const registry = new Registry();
+  const registers = [registry];
+  collectDefaultMetrics({ register: registry });
+
+  new Gauge({
+    name: "wakelane_oldest_due_job_age_seconds",
+    help: "How long the job that has waited longest has been due, on any node. NaN if the store cannot be read.",
+    registers,
+    async collect() {
+      const context = readContext(services);
+      this.set(
+        await earliestDueAt(context).then(
+          (at) => Math.max(0, context.now - (at ?? context.now)) / SECOND,
+          () => Number.NaN,
+        ),
+      );
+    },
+  });
+  new Gauge({
+    name: "wakelane_jobs_under_way",
+    help: "Jobs that this node is carrying out.",
+    registers,
+    collect() {
+      this.set(dispatcher.underWay);
+    },
+  });
+  const attempts = new Counter({
+    name: "wakelane_attempts_total",
+    help: "Attempts by this node, by kind of job and outcome.",
+    labelNames: ["kind", "outcome"],
+    registers,
+  });
+  const latency = new Histogram({
+    name: "wakelane_wake_latency_seconds",
+    help: "From when a call was due until its receiver had taken it.",
+    labelNames: ["kind"],
+    buckets: BUCKETS,
+    registers,
+  });
+
+  dispatcher.onAttempt = ({ kind, due_at }, outcome) => {
+    attempts.inc({ kind, outcome });
+    if (outcome === "delivered") latency.observe({ kind }, (services.clock.now() - due_at) / SECOND);
+  };
+  return registry;
+}

@@ -1,0 +1,111 @@
+import { setImmediate } from "node:timers/promises";
+import { getAccount } from "../accounts/accounts.js";
+import type { Caller } from "../accounts/caller.js";
+import { confirm } from "../accounts/caller.js";
+import { listKeys } from "../accounts/keys.js";
+import { listLanes } from "../accounts/lanes.js";
+import { listAddresses } from "../addresses/addresses.js";
+import type { Note } from "../api/handoffs.js";
+import type { Download } from "../api/mail-fields.js";
+import type { ApprovalRow } from "../approvals/approval-rows.js";
+import { APPROVALS, viewApproval } from "../approvals/approval-rows.js";
+import { codeOf } from "../base/errors.js";
+import { isoTime } from "../base/time.js";
+import { VERSION } from "../base/version.js";
+import type { Context } from "../core/context.js";
+import type { NoteRow } from "../handoffs/note-rows.js";
+import { NOTE_COLUMNS, viewNote } from "../handoffs/note-rows.js";
+import { listPins } from "../handoffs/pins.js";
+import type { DeliveryRow } from "../mail/delivery-rows.js";
+import { DELIVERY_COLUMNS, viewDelivery } from "../mail/delivery-rows.js";
+import { readRaw } from "../mail/raw-store.js";
+import { listSuppressions } from "../mail/sending/suppressions.js";
+import type { Page, PageRequest } from "../store/paging.js";
+import { oldestFirst, toPage } from "../store/paging.js";
+import { sql } from "../store/sql.js";
+import { listSubscriptions } from "../subscriptions/subscriptions.js";
+import { listWakes } from "../wake/delivery-log.js";
+import { getWakeTarget } from "../wake/targets.js";
+
+/** All that an account holds, apart from secrets, as lines of JSON in the API's own shapes. */
+
+const PAGE = 100;
+
+type Line = { type: string; data: object };
+type List<Entry> = (context: Context, caller: Caller, page: PageRequest) => Promise<Page<Entry>>;
+
+export async function exportAccount(context: Context, caller: Caller): Promise<Download> {
+  async function* bytes(): AsyncGenerator<Uint8Array> {
+    let lines = 0;
+    for await (const line of linesOf(context, caller)) {
+      yield Buffer.from(`${JSON.stringify(line)}\n`);
+      lines++;
+    }
+    // A file without this line was cut short.
+    yield Buffer.from(`${JSON.stringify({ type: "end", data: { lines } })}\n`);
+  }
+  return { filename: `wakelane-${caller.account.slug}.jsonl`, content_type: "application/jsonl", bytes: bytes() };
+}
+
+async function* linesOf(context: Context, caller: Caller): AsyncGenerator<Line> {
+  async function* all<Entry>(list: List<Entry>): AsyncGenerator<Entry> {
+    for (let page: Page<Entry> | undefined; page?.next_cursor !== null; yield* page.data) {
+      // SQLite answers without a pause, so an export would otherwise keep the event loop from wakes.
+      await setImmediate();
+      await confirm(context, caller);
+      page = await list(context, caller, { limit: PAGE, cursor: page?.next_cursor ?? undefined });
+    }
+  }
+
+  yield {
+    type: "account",
+    data: { ...(await getAccount(context, caller)), exported_at: isoTime(context.now), version: VERSION },
+  };
+  for await (const lane of all(listLanes)) {
+    const wake = await getWakeTarget(context, caller, { lane: lane.name }).catch(unlessNotFound);
+    yield { type: "lane", data: { ...lane, wake } };
+  }
+  const lists: Record<string, List<object>> = {
+    key: listKeys,
+    pin: listPins,
+    address: listAddresses,
+    subscription: listSubscriptions,
+    suppression: listSuppressions,
+    note: notesInFull,
+    approval: approvalsInFull,
+    wake: listWakes,
+  };
+  for (const [type, list] of Object.entries(lists)) for await (const data of all(list)) yield { type, data };
+
+  for await (const delivery of all(deliveryRows)) {
+    const mail = await viewDelivery(context, delivery).catch(unlessNotFound);
+    if (mail)
+      yield { type: "mail", data: { ...mail, raw: (await readRaw(context, delivery.raw_id)).toString("base64") } };
+  }
+}
+
+async function notesInFull({ db }: Context, { account }: Caller, page: PageRequest): Promise<Page<Note>> {
+  const notes = await db.all<NoteRow>(
+    sql`SELECT ${NOTE_COLUMNS}, notes.body FROM notes WHERE account_id = ${account.id} ${oldestFirst(sql`seq`, page)}`,
+  );
+  return toPage(notes, page, viewNote);
+}
+
+async function approvalsInFull(context: Context, { account }: Caller, page: PageRequest): Promise<Page<object>> {
+  const approvals = await context.db.all<ApprovalRow>(
+    sql`${APPROVALS} WHERE approvals.account_id = ${account.id} ${oldestFirst(sql`approvals.seq`, page)}`,
+  );
+  return toPage(approvals, page, (approval) => ({ ...viewApproval(context, approval), body: approval.body }));
+}
+
+async function deliveryRows({ db }: Context, { account }: Caller, page: PageRequest): Promise<Page<DeliveryRow>> {
+  const deliveries = await db.all<DeliveryRow>(
+    sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE account_id = ${account.id} ${oldestFirst(sql`seq`, page)}`,
+  );
+  return toPage(deliveries, page, (delivery) => delivery);
+}
+
+function unlessNotFound(error: unknown): null {
+  if (codeOf(error) !== "not_found") throw error;
+  return null;
+}

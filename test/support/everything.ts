@@ -1,0 +1,50 @@
+import { DESK, message } from "./mail.js";
+import { startMcpWorld } from "./mcp.js";
+import { oauthApp } from "./oauth.js";
+import { runnerOf } from "./runs.js";
+import { inStore } from "./store.js";
+
+/** An account `acme` that has something in every table. */
+export async function startFullAccount() {
+  const mcp = await startMcpWorld({ outbound: "anyone" }, { env: { WAKELANE_OPERATOR_TOKEN: "operator-token" } });
+  const { world, owner, agent, receive } = mcp;
+  world.receiver.respond = ({ body, response }) =>
+    void response.end(JSON.stringify({ challenge: body.challenge ?? body.data?.challenge }));
+  const { secret } = await owner.setWakeTarget({ lane: "agent", url: world.receiver.url, quiet_seconds: 0 });
+  await agent.createSubscription({ address: DESK, url: world.receiver.url });
+  const app = await (await oauthApp(world)).connect("agent", [DESK]);
+  await app.host.subscribe("message.received");
+  await owner.createPin({ text: "Private rule" });
+  const handoff = await owner.sendHandoff(
+    { to: "agent", summary: "Private c++ 日本語 work", body: "A \\x00 body\n😀" },
+    { idempotencyKey: "k" },
+  );
+  const raw = message({ Subject: "Private order" }, `Bolts\r\n${"a long line of filler\r\n".repeat(30_000)}`);
+  const mail = await receive(raw);
+  await owner.deleteDelivery({ id: (await receive(message({ Subject: "Withdrawn" }))).id });
+  const approval = await agent.requestApproval({ address: DESK, summary: "Private question", body: "Its body" });
+  await agent.sendMessage({
+    to: (await owner.claimAddress({ local: "me" })).address,
+    subject: "Private reply",
+    text: "Hi",
+  });
+  await runnerOf(agent).start();
+  await world.operator.signInLink("acme");
+  await world.settle();
+  await inStore(
+    world.env,
+    "INSERT INTO suppressions (account_id, email, reason, created_at) VALUES (1, 'private@gone.test', 'gone', 0)",
+  );
+  return { ...mcp, secret: secret as string, app, handoff, mail, raw, approval };
+}
+
+/** The number of rows in each table, behind the product's back. */
+export async function rowCounts(env: Record<string, string | undefined>) {
+  const list = env.WAKELANE_DATABASE_URL
+    ? "SELECT tablename AS name FROM pg_tables WHERE schemaname = 'public'"
+    : "SELECT name FROM pragma_table_list WHERE type IN ('table', 'virtual') AND name NOT LIKE 'sqlite_%'";
+  const counts: Record<string, number> = {};
+  for (const { name } of await inStore(env, list))
+    counts[name] = Number((await inStore(env, `SELECT count(*) AS count FROM ${name}`))[0].count);
+  return counts;
+}
