@@ -1,5 +1,8 @@
 import { availableParallelism, totalmem } from "node:os";
-import { Argument, Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import { Argument, Command, InvalidArgumentError, Option } from "@commander-js/extra-typings";
+import { CONTENDERS } from "./contenders/index.js";
+import { stopPostgres } from "./harness/databases.js";
+import { rounded } from "./harness/statistics.js";
 import { largeMail } from "./scenarios/large-mail.js";
 import { latency } from "./scenarios/latency.js";
 import { mail } from "./scenarios/mail.js";
@@ -12,20 +15,27 @@ const command = new Command("npm run bench --")
   .description("Measures the built server, and exits 1 if it misses a target.")
   .addArgument(new Argument("[scenarios...]", "all, unless some are named").choices(SCENARIOS.map(({ name }) => name)))
   .option("--rounds <count>", "measured rounds for each contender", positiveNumber, 5)
+  .addOption(new Option("--only <contenders...>", "leave the others out").choices(Object.keys(CONTENDERS)))
   .option("--profile <folder>", "write a CPU profile of each server there")
   .parse();
-const { rounds, profile } = command.opts();
+const options = command.opts();
 const chosen = SCENARIOS.filter(({ name }) => command.args.length === 0 || command.args.includes(name));
 
 const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
 console.log(`Node ${process.version}, ${process.platform} ${process.arch}, ${availableParallelism()} cores, ${memory}`);
 
-for (const scenario of chosen) {
-  console.log(`\n${scenario.name}: ${scenario.workload}`);
-  const { table, targets } = await scenario.run({ rounds, profile });
-  console.table(table);
-  for (const { claim, met } of targets) console.log(`${met ? "met" : "MISSED"}: ${claim}`);
-  if (targets.some(({ met }) => !met)) process.exitCode = 1;
+try {
+  for (const scenario of chosen) {
+    console.log(`\n${scenario.name}: ${scenario.workload}`);
+    const { table, targets } = await scenario.run(options);
+    console.table(table);
+    for (const { claim, figure, met } of targets.filter(({ figure }) => !Number.isNaN(figure))) {
+      console.log(`${met ? "met" : "MISSED"}: ${claim} (${rounded(figure, 2)})`);
+      if (!met) process.exitCode = 1;
+    }
+  }
+} finally {
+  await stopPostgres();
 }
 
 function positiveNumber(text: string): number {

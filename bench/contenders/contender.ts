@@ -18,5 +18,6 @@ export interface Running {
   url: string;
   /** The bearer that handoffs are sent with. */
   key: string;
-  stop(): Promise<void>;
+  peakMemoryMb(): number;
+  stop(): Promise<unknown>;
 }

@@ -1,6 +1,8 @@
 import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import { createClient } from "../../src/client/index.js";
+import { newDatabase } from "../harness/databases.js";
 import { startServerProcess } from "../harness/server-process.js";
 import type { Contender, Setup } from "./contender.js";
 
@@ -9,6 +11,15 @@ const WAKELANE = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url
 export const wakelaneOnSqlite: Contender = {
   name: "Wakelane on SQLite",
   start: (setup) => startWakelane(setup, { WAKELANE_DATA: setup.folder }),
+};
+
+export const wakelaneOnPostgres: Contender = {
+  name: "Wakelane on PostgreSQL",
+  start: async (setup) =>
+    startWakelane(setup, {
+      WAKELANE_DATABASE_URL: await newDatabase(),
+      WAKELANE_MASTER_KEY: randomBytes(32).toString("base64"),
+    }),
 };
 
 /** The built `wakelane serve` on the store that `storeSettings` name, with the defaults that a user gets. */

@@ -42,7 +42,7 @@ export async function startReceiver() {
   }
 
   /** Resolves once `count` different handoffs or mails have come. Only the last call is verified, off the clock. */
-  function expect(count: number): Promise<Arrival> {
+  function expect(count: number, onHandoff?: (lane: string, at: number) => void): Promise<Arrival> {
     const woken = new Set<string>();
     let calls = 0;
     return new Promise((resolve, reject) => {
@@ -52,7 +52,12 @@ export async function startReceiver() {
         calls++;
         const call: WakeBody | StreamEvent = JSON.parse(body.toString());
         if ("data" in call) woken.add(call.data.object_id);
-        else for (const { handoff_id } of call.handoffs) woken.add(handoff_id);
+        else {
+          for (const { handoff_id } of call.handoffs) {
+            woken.add(handoff_id);
+            onHandoff?.(call.lane, at);
+          }
+        }
         if (woken.size < count) return;
         clearTimeout(timer);
         if (isSigned(head, body)) resolve({ lastAt: at, calls });

@@ -9,6 +9,8 @@ export interface RunOptions {
   rounds: number;
   /** A folder for CPU profiles. */
   profile?: string;
+  /** Which contenders take part. All, if left out. */
+  only?: string[];
 }
 
 /** A running contender, with what it takes to measure it. */
@@ -17,6 +19,7 @@ export interface Track {
   receiver: Receiver;
   /** A handoff to each lane, encoded ahead of time. */
   requests: Buffer[];
+  peakMemoryMb(): number;
 }
 
 type TrackOptions = RunOptions & { lanes: number };
@@ -52,11 +55,12 @@ async function openTrack(contender: Contender, folder: string, options: TrackOpt
   const lanes = Array.from({ length: options.lanes }, (_, index) => `lane-${index}`);
   const nodeFlags = profileFlags(options, contender.name);
   const receiver = await startReceiver();
-  const { url, key, stop } = await contender.start({ lanes, target: receiver.target, folder, nodeFlags });
+  const { url, key, stop, peakMemoryMb } = await contender.start({ lanes, target: receiver.target, folder, nodeFlags });
   const route = new URL("/v1/handoffs", url);
   return {
     url,
     receiver,
+    peakMemoryMb,
     requests: lanes.map((to) => encodePost(route, key, { to, summary: `Draft the weekly summary for ${to}` })),
     async close() {
       await stop();

@@ -16,15 +16,17 @@ export async function startServerProcess(args: string[], env: Record<string, str
   return {
     url: JSON.parse(line).url as string,
     smtpPort: JSON.parse(line).smtp_port as number,
-    /** The most that it has had resident. NaN except on Linux. */
-    peakMemoryMb() {
-      const status = process.platform === "linux" ? readFileSync(`/proc/${child.pid}/status`, "utf8") : "";
-      return (Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) * 1024) / 1e6;
-    },
+    peakMemoryMb: () => peakMemoryOf(child.pid),
     async stop() {
       child.kill("SIGTERM");
       await ended;
       process.off("exit", kill);
     },
   };
+}
+
+/** The most that a process has had resident, in MB. NaN except on Linux. */
+export function peakMemoryOf(pid: number | undefined) {
+  const status = process.platform === "linux" ? readFileSync(`/proc/${pid}/status`, "utf8") : "";
+  return (Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) * 1024) / 1e6;
 }

@@ -6,6 +6,7 @@ import { startReceiver } from "../harness/receiver.js";
 import { SmtpConnection } from "../harness/smtp-connection.js";
 import { percentile, rounded } from "../harness/statistics.js";
 import type { Scenario } from "./scenario.js";
+import { atMost } from "./scenario.js";
 
 const MAILS = 10;
 /** Its base64 and line breaks come to just under 25 MiB. */
@@ -62,8 +63,8 @@ export const largeMail: Scenario = {
       return {
         table: { "Wakelane on SQLite": row },
         targets: [
-          { claim: `every other wake takes under ${SLOWEST_WAKE_MS} ms`, met: slowest < SLOWEST_WAKE_MS },
-          { claim: "the process stays under 1 GB", met: memory < MOST_MEMORY_MB },
+          atMost(SLOWEST_WAKE_MS, slowest, "the slowest other wake, in ms,"),
+          atMost(MOST_MEMORY_MB, memory, "peak memory, in MB,"),
         ],
       };
     } finally {

@@ -12,5 +12,20 @@ export interface Report {
   /** Rows by name, each with its columns by name. */
   table: Record<string, Record<string, number>>;
   /** Missing any of these fails the run. */
-  targets: { claim: string; met: boolean }[];
+  targets: Target[];
+}
+
+export interface Target {
+  claim: string;
+  /** NaN if it was not measured in this run. */
+  figure: number;
+  met: boolean;
+}
+
+export function atLeast(bound: number, figure: number, what: string): Target {
+  return { claim: `${what} is at least ${bound}`, figure, met: figure >= bound };
+}
+
+export function atMost(bound: number, figure: number, what: string): Target {
+  return { claim: `${what} is at most ${bound}`, figure, met: figure <= bound };
 }

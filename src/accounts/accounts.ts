@@ -134,7 +134,7 @@ export async function updateAccount(
 }
 
 export async function setSendingPaused(context: WriteContext, account: AccountRow, paused: boolean): Promise<void> {
-  const changed = await context.db.run(sql`
+  const changed = await context.db.change(sql`
     UPDATE accounts SET sending_paused = ${paused}, sending_resumed_at = ${paused ? account.sending_resumed_at : context.now}
     WHERE id = ${account.id} AND sending_paused <> ${paused}`);
   const type = paused ? "account.sending_paused" : "account.sending_resumed";

@@ -52,8 +52,16 @@ export function isKey(secret: string): boolean {
 }
 
 /** Keys are long and random, so a plain hash protects them, and looking it up leaks nothing by its timing. */
-export function authenticate(context: Context, secret: string, kind: KeyKind = "key"): Promise<Caller> {
-  return callerWhere(context, sql`keys.hash = ${sha256Hex(secret)} AND keys.kind = ${kind}`);
+export function authenticate(
+  context: Context,
+  secret: string,
+  kind: Exclude<KeyKind, "grant"> = "key",
+): Promise<Caller> {
+  // A literal: SQLite prepares a statement anew for each value of a parameter that a partial index depends on.
+  return callerWhere(
+    context,
+    sql`keys.hash = ${sha256Hex(secret)} AND keys.kind = ${kind === "key" ? sql`'key'` : sql`'sign_in'`}`,
+  );
 }
 
 /** For work that has waited since its caller was authenticated. */

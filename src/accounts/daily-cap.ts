@@ -13,7 +13,7 @@ export async function spendDailyCap(context: WriteContext, caller: Caller): Prom
   const today = startOfDay(context.now);
   // `>=`: a request that began just before midnight must not turn the counter back a day.
   const startedToday = sql`CASE WHEN threads_day >= ${today} THEN threads_started ELSE 0 END`;
-  const spent = await context.db.run(sql`
+  const spent = await context.db.change(sql`
     UPDATE keys
     SET threads_started = ${startedToday} + 1, threads_day = CASE WHEN threads_day >= ${today} THEN threads_day ELSE ${today} END
     WHERE id = ${caller.keyId} AND ${startedToday} < ${cap}`);

@@ -98,7 +98,7 @@ export async function updateKey(
 }
 
 async function setPaused(context: WriteContext, lane: LaneRef, id: string, paused: boolean): Promise<void> {
-  const changed = await context.db.run(
+  const changed = await context.db.change(
     sql`UPDATE keys SET paused = ${paused}, sends = 0 WHERE id = ${id} AND paused <> ${paused}`,
   );
   // Ends the key's open streams.
@@ -122,7 +122,9 @@ export async function revokeKey(
 export async function endKey(context: WriteContext, lane: LaneRef, id: string): Promise<string[]> {
   await context.db.lock("keys", lane.account_id);
   const ended = { subscriptions: [] };
-  if (await context.db.run(sql`UPDATE keys SET revoked_at = ${context.now} WHERE id = ${id} AND revoked_at IS NULL`)) {
+  if (
+    await context.db.change(sql`UPDATE keys SET revoked_at = ${context.now} WHERE id = ${id} AND revoked_at IS NULL`)
+  ) {
     context.db.signal(laneTopic(lane.id));
     await announce(context, { type: "key.revoked", lane, object_id: id, ended });
   }

@@ -38,7 +38,7 @@ export const ROLE_NAMES: ReadonlySet<string> = new Set(
 /** Undefined if the account has that address already. */
 export async function addAddress(context: WriteContext, lane: LaneRef, local: string): Promise<string | undefined> {
   const id = newId("addr");
-  const added = await context.db.run(
+  const added = await context.db.change(
     sql`INSERT INTO addresses ${row({ id, account_id: lane.account_id, lane_id: lane.id, local, created_at: context.now })} ON CONFLICT DO NOTHING`,
   );
   return added ? id : undefined;

@@ -46,7 +46,7 @@ export async function removeEntry(
   entry: string,
 ): Promise<boolean> {
   return (
-    (await db.run(
+    (await db.change(
       sql`DELETE FROM address_lists WHERE address_id = ${addressId} AND entry = ${entry} AND list = ${list}`,
     )) > 0
   );

@@ -27,7 +27,7 @@ export async function deleteAccount(services: Services, slug: string): Promise<n
     before = deleted;
     for (const [table, key, condition, size = ROWS_AT_A_TIME] of rowsOfAccount(id)) {
       for await (const range of rangesOf(services.store.reader, table, key.split(" "), condition, size)) {
-        deleted += await transact(services, ({ db }) => db.run(sql`DELETE FROM ${raw(table)} WHERE ${range}`));
+        deleted += await transact(services, ({ db }) => db.change(sql`DELETE FROM ${raw(table)} WHERE ${range}`));
       }
     }
   }

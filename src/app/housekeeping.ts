@@ -51,12 +51,12 @@ export class Housekeeping {
       // Rows are in the order of their time, so looking at the first few needs no index on it.
       const oldest = sql`SELECT seq FROM ${table} ORDER BY seq LIMIT ${ROWS_AT_A_TIME}`;
       await this.#untilDone(({ db, now }) =>
-        db.run(sql`DELETE FROM ${table} WHERE seq IN (${oldest}) AND at < ${now - keptFor}`),
+        db.change(sql`DELETE FROM ${table} WHERE seq IN (${oldest}) AND at < ${now - keptFor}`),
       );
     }
     await this.#untilDone((context) => endAbandonedGrants(context, ROWS_AT_A_TIME));
     await this.#untilDone(({ db, now }) =>
-      db.run(
+      db.change(
         sql`DELETE FROM oauth_records WHERE seq IN (SELECT seq FROM oauth_records WHERE expires_at <= ${now} LIMIT ${ROWS_AT_A_TIME})`,
       ),
     );

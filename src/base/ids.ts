@@ -1,4 +1,4 @@
-import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { hash, randomBytes, randomUUID } from "node:crypto";
 
 /** Up to 20 random hex digits. `randomUUID` draws from a pool, which makes it the quickest secure source. */
 export function randomHex(digits: number): string {
@@ -16,5 +16,5 @@ export function newSecret(prefix: string): string {
 }
 
 export function sha256Hex(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex");
+  return hash("sha256", content, "hex");
 }

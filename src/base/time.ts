@@ -3,8 +3,12 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+let latest = { at: Number.NaN, iso: "" };
+
+/** A busy server asks for the same millisecond many times over. */
 export function isoTime(at: number): string {
-  return new Date(at).toISOString();
+  if (at !== latest.at) latest = { at, iso: new Date(at).toISOString() };
+  return latest.iso;
 }
 
 export function isoTimeOrNull(at: number | null): string | null {

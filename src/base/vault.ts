@@ -4,6 +4,7 @@ import { DAY } from "./time.js";
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+const MOST_REMEMBERED = 10_000;
 
 /** How long a replaced signing secret goes on signing beside the new one. */
 export const ROTATION_OVERLAP = DAY;
@@ -18,6 +19,8 @@ export interface RotatingSecret {
 /** Encrypts the secrets that we must be able to read back. The stored form is base64 of nonce, tag, text. */
 export class Vault {
   readonly #masterKey: Buffer;
+  /** Every call needs its signing secret. The master key is in this memory anyway. */
+  readonly #opened = new Map<string, string>();
 
   constructor(masterKey: Buffer) {
     this.#masterKey = masterKey;
@@ -33,8 +36,15 @@ export class Vault {
   /** The secrets that sign at this time, the newest first. */
   openCurrent({ secret, old_secret, old_secret_until }: RotatingSecret, at: number): string[] {
     return [secret, at < (old_secret_until ?? 0) ? old_secret : null].flatMap((sealed) =>
-      sealed ? [this.open(sealed)] : [],
+      sealed ? [this.#openRemembering(sealed)] : [],
     );
+  }
+
+  #openRemembering(sealed: string): string {
+    if (this.#opened.size >= MOST_REMEMBERED) this.#opened.clear();
+    const secret = this.#opened.get(sealed) ?? this.open(sealed);
+    this.#opened.set(sealed, secret);
+    return secret;
   }
 
   /** Throws if `sealed` was made with another master key, or was altered. */

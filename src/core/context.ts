@@ -50,8 +50,12 @@ export function readContext(services: Services): Context {
 }
 
 /** See `Store.write` for what `work` may do. */
-export function transact<T>(services: Services, work: (context: WriteContext) => Promise<T>): Promise<T> {
-  return services.store.write((db) => work({ services, db, now: services.clock.now() }));
+export function transact<T>(
+  services: Services,
+  work: (context: WriteContext) => Promise<T>,
+  sort?: string,
+): Promise<T> {
+  return services.store.write((db) => work({ services, db, now: services.clock.now() }), sort);
 }
 
 /** Runs an operation's one transaction, and so honours its Idempotency-Key. */

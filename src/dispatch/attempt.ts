@@ -5,7 +5,7 @@ import type { CallResult } from "../net/call-result.js";
 import type { Outcome } from "./attempt-log.js";
 import { logAttempt } from "./attempt-log.js";
 import type { Job, JobKind } from "./job.js";
-import { type DueJob, findJob, lease, putBack } from "./outbox.js";
+import { type DueJob, findJob, holdsLease, lease, putBack } from "./outbox.js";
 
 /** The two transactions around a call: one takes the job, the other records what happened. */
 
@@ -79,7 +79,7 @@ export async function endAttempt(
 ): Promise<void> {
   await context.db.lock("lane", job.lane_id);
   // Our lease ran out and the job was taken over, or the job was cancelled. It is not ours to settle.
-  if ((await findJob(context, job.id))?.lease_id !== leaseId) return;
+  if (!(await holdsLease(context, job.id, leaseId))) return;
   await recordResult(context, kind, job, call);
 }
 

@@ -121,6 +121,10 @@ export async function lease(
     WHERE id = ${job.id}`);
 }
 
+export async function holdsLease({ db }: Context, jobId: string, leaseId: string): Promise<boolean> {
+  return (await db.find(sql`SELECT 1 FROM jobs WHERE id = ${jobId} AND lease_id = ${leaseId}`)) !== undefined;
+}
+
 export async function renewLeases({ db, services }: WriteContext, jobIds: string[], until: number): Promise<void> {
   await db.run(
     sql`UPDATE jobs SET due_at = ${until} WHERE id ${among(jobIds)} AND lease_node = ${services.store.nodeId}`,

@@ -39,7 +39,7 @@ export async function deletePin(
   caller: Caller,
   { id }: Input<"deletePin">,
 ): Promise<Output<"deletePin">> {
-  if (!(await db.run(sql`DELETE FROM pins WHERE id = ${id} AND account_id = ${caller.account.id}`)))
+  if (!(await db.change(sql`DELETE FROM pins WHERE id = ${id} AND account_id = ${caller.account.id}`)))
     throw notFound(`pin ${id}`);
   return { deleted: true };
 }

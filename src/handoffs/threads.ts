@@ -51,6 +51,12 @@ export async function setHops({ db }: WriteContext, id: string, hops: number): P
   return id;
 }
 
-export async function joinThread({ db }: WriteContext, threadId: string, laneId: number): Promise<void> {
-  await db.run(sql`INSERT INTO thread_lanes ${row({ lane_id: laneId, thread_id: threadId })} ON CONFLICT DO NOTHING`);
+export async function joinThread(
+  { db }: WriteContext,
+  threadId: string,
+  laneId: number,
+  otherLaneId: number,
+): Promise<void> {
+  await db.run(sql`
+    INSERT INTO thread_lanes (lane_id, thread_id) VALUES (${laneId}, ${threadId}), (${otherLaneId}, ${threadId}) ON CONFLICT DO NOTHING`);
 }

@@ -50,7 +50,8 @@ export async function writeNote(
   };
   const seq = await context.db.insert(sql`INSERT INTO notes ${row(columns)}`);
   noteIndex.add(context.db, seq, accountId, termsOf(`${summary}\n${body}`));
-  for (const lane of [from, to?.lane]) if (lane) await joinThread(context, threadId, lane.id);
+  const party = from ?? to?.lane;
+  if (party) await joinThread(context, threadId, party.id, (to?.lane ?? party).id);
   if (to && item) await append(context, { type: "handoff.received", lane: to.lane, object_id: id, item });
   return { ...columns, seq, from_lane: from?.name ?? null, to_lane: to?.lane.name ?? null, closed_at: null };
 }

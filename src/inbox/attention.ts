@@ -21,7 +21,7 @@ export function notListeningCause(laneId: number): string {
 
 /** A call about this lane's work has got through, or may have. */
 export async function expectRead(context: WriteContext, laneId: number): Promise<void> {
-  const isFirst = await context.db.run(
+  const isFirst = await context.db.change(
     sql`UPDATE lanes SET unread_since = ${context.now} WHERE id = ${laneId} AND unread_since IS NULL`,
   );
   if (isFirst) await announce(context, { type: "lane.called", lane: await laneById(context, laneId), object_id: "" });
@@ -70,10 +70,10 @@ export async function markRead(
 ): Promise<void> {
   const { db, now } = context;
   await db.lock("lane", lane.id);
-  const newlyRead = await db.run(sql`UPDATE items SET read_at = ${now} WHERE ${unreadAmong(lane, seqs)}`);
+  const newlyRead = await db.change(sql`UPDATE items SET read_at = ${now} WHERE ${unreadAmong(lane, seqs)}`);
   if (newlyRead === 0 && !isInbox) return;
   await db.run(sql`UPDATE lanes SET unread_since = NULL WHERE id = ${lane.id} AND unread_since IS NOT NULL`);
-  const wasDeaf = await db.run(
+  const wasDeaf = await db.change(
     sql`UPDATE lanes SET not_listening_since = NULL WHERE id = ${lane.id} AND not_listening_since IS NOT NULL`,
   );
   if (wasDeaf) await settleNotice(context, lane.account_id, notListeningCause(lane.id));

@@ -17,10 +17,7 @@ export async function append<Type extends EventType>(context: WriteContext, even
   // A counter of the lane's own, raised under its lock. A shared sequence would commit out of order on
   // PostgreSQL, and a reader would step over events.
   await db.lock("lane", laneId);
-  await db.run(sql`UPDATE lanes SET last_position = last_position + 1 WHERE id = ${laneId}`);
-  const { position } = await db.one<{ position: number }>(
-    sql`SELECT last_position AS position FROM lanes WHERE id = ${laneId}`,
-  );
+  const position = await db.raise("lanes", "last_position", laneId);
   const entry: JournalEntry = {
     position,
     id: newId("evt"),

@@ -89,7 +89,7 @@ export const rawSweep: JobKind<string> = {
   name: "raw_sweep",
   async prepare({ db, now }, { payload: rawId }) {
     if (await db.find(sql`SELECT 1 FROM deliveries WHERE raw_id = ${rawId} LIMIT 1`)) return { action: "finish" };
-    const deleted = await db.run(sql`
+    const deleted = await db.change(sql`
       DELETE FROM raw_chunks WHERE raw_id = ${rawId}
       AND position IN (SELECT position FROM raw_chunks WHERE raw_id = ${rawId} LIMIT ${CHUNKS_SWEPT_AT_A_TIME})`);
     return deleted === CHUNKS_SWEPT_AT_A_TIME ? { action: "postpone", until: now } : { action: "finish" };

@@ -1,168 +1,104 @@
-import http from "node:http";
-import https from "node:https";
-import { isIP, type LookupFunction } from "node:net";
+import { type IncomingHttpHeaders, STATUS_CODES } from "node:http";
 import type { Clock } from "../base/clock.js";
 import { codeOf } from "../base/errors.js";
 import type { CallResult } from "./call-result.js";
-import { type TargetGuard, TargetRefused } from "./target-guard.js";
+import type { Answer, Exchange, Outgoing } from "./exchange.js";
+import { Exchanges } from "./exchange.js";
+import { ExchangeThread } from "./exchange-thread.js";
+import type { TargetGuard } from "./target-guard.js";
+import { TargetRefused } from "./target-guard.js";
 
-const LONGEST_REPLY_BYTES = 16 * 1024;
-const KEEP_ALIVE: http.AgentOptions = { keepAlive: true, timeout: 4000 };
+/** Up to this many calls at once stay on the main thread, where a single one is quickest and no memory is spent. */
+const BUSY_FROM = 8;
+const TLS_FAILURE = /CERT|TLS|SSL|EPROTO|UNABLE_TO/;
 
-export interface Post {
-  /** For the few documents that we fetch from a stranger's URL. */
-  method?: "GET";
-  url: string;
-  headers: Record<string, string>;
-  body: string;
+export interface Post extends Outgoing {
   /** For the whole call: lookup, connection, request and reply. */
   deadlineMs: number;
-  /** Wait for the reply's body. Without this, the status settles the call. */
-  readReply?: boolean;
-  /** On a connection of its own. A kept one may turn out to be closed, and the call is then sent again. */
-  neverTwice?: boolean;
 }
 
 export interface PostResult extends CallResult {
   reply?: string;
-  headers?: http.IncomingHttpHeaders;
+  /** Of a refusal, or with `readReply`. */
+  headers?: IncomingHttpHeaders;
 }
 
-/** What the deadline needs to know about a call. */
-interface Progress {
-  expired: boolean;
-  request?: http.ClientRequest;
-  /** The request has gone out, so the receiver may act on it. */
-  sent?: boolean;
-  /** Its status, once that has come. */
-  result?: PostResult;
-}
-
-/** Posts to users' URLs: through the guard, with no redirects, proxies or decompression. Never rejects. */
+/** Calls users' URLs, through the guard and within a deadline. Never rejects. */
 export class Sender {
-  readonly #agents = { "http:": new http.Agent(KEEP_ALIVE), "https:": new https.Agent(KEEP_ALIVE) };
+  readonly #here = new Exchanges();
+  readonly #thread = new ExchangeThread();
+  #underWay = 0;
 
   constructor(
     private readonly guard: TargetGuard,
     private readonly clock: Clock,
   ) {}
 
-  post(post: Post): Promise<PostResult> {
-    return new Promise((settle) => {
-      const progress: Progress = { expired: false };
-      const cancelDeadline = this.clock.after(post.deadlineMs, () => {
-        progress.expired = true;
-        settle(
-          progress.result ?? {
-            uncertain: progress.sent,
-            status: null,
-            error: `No answer within ${post.deadlineMs / 1000} seconds (timeout).`,
-            timedOut: true,
-          },
-        );
-        progress.request?.destroy();
+  post({ deadlineMs, ...call }: Post): Promise<PostResult> {
+    const exchanges = ++this.#underWay > BUSY_FROM ? this.#thread : this.#here;
+    return new Promise<PostResult>((settle) => {
+      let exchange: Exchange | undefined;
+      let isLate = false;
+      const timeout = (uncertain: boolean): PostResult => ({
+        status: null,
+        error: `No answer within ${deadlineMs / 1000} seconds (timeout).`,
+        timedOut: true,
+        uncertain,
       });
-      this.#exchange(post, progress, settle)
-        .catch((error: unknown) =>
+      const ended = this.clock.after(deadlineMs, () => {
+        isLate = true;
+        if (exchange) exchange.abort();
+        else settle(timeout(false));
+      });
+      const answered = (answer: Answer): void => {
+        if (answer.status !== null) settle({ ...answer, ...judge(answer.status) });
+        else if (isLate) settle(timeout(answer.sent));
+        else
           settle({
             status: null,
-            error: describeFailure(error),
-            failedTls: isTlsFailure(error),
-            uncertain: progress.sent,
-          }),
-        )
-        .finally(cancelDeadline);
-    });
+            error: describeFailure(answer.code),
+            failedTls: TLS_FAILURE.test(answer.code),
+            uncertain: answer.sent,
+          });
+      };
+
+      this.#check(call.url).then(
+        (addresses) => {
+          if (!isLate) exchange = exchanges.start(call, addresses, { answered, ended });
+        },
+        (error: unknown) => {
+          ended();
+          settle({
+            status: null,
+            error: error instanceof TargetRefused ? error.message : describeFailure(codeOf(error)),
+          });
+        },
+      );
+    }).finally(() => this.#underWay--);
   }
 
   close(): void {
-    for (const agent of Object.values(this.#agents)) agent.destroy();
+    this.#here.close();
+    this.#thread.close();
   }
 
-  async #exchange(post: Post, progress: Progress, settle: (result: PostResult) => void): Promise<void> {
-    const url = new URL(post.url);
-    const addresses = await this.guard.check(url);
-    if (progress.expired) return;
-    const agent = !post.neverTwice && this.#agents[url.protocol as "http:" | "https:"];
-    const response = await send(url, addresses, post, agent, progress).catch((error: unknown) => {
-      // The receiver had already closed the connection that we kept. That is no failure of its own.
-      const wasStale = progress.request?.reusedSocket && ["ECONNRESET", "EPIPE"].includes(codeOf(error));
-      if (!wasStale || progress.expired) throw error;
-      return send(url, addresses, post, false, progress);
-    });
-    const result = { ...judge(response.statusCode ?? 0), headers: response.headers };
-    progress.result = result;
-    if (!post.readReply) settle(result);
-    settle({ ...result, reply: await readCapped(response) });
+  async #check(url: string): Promise<string[]> {
+    return this.guard.check(new URL(url));
   }
-}
-
-function send(
-  url: URL,
-  addresses: string[],
-  { method, headers, body }: Post,
-  agent: http.Agent | false,
-  progress: Progress,
-): Promise<http.IncomingMessage> {
-  // With `autoSelectFamily`, Node asks for all addresses and tries them in turn. Its own 250 ms each is too short across an ocean.
-  const lookup: LookupFunction = (_hostname, _options, found) =>
-    process.nextTick(
-      found,
-      null,
-      addresses.map((address) => ({ address, family: isIP(address) })),
-    );
-  const options = {
-    method: method ?? "POST",
-    headers,
-    agent,
-    lookup,
-    autoSelectFamily: true,
-    autoSelectFamilyAttemptTimeout: 1000,
-  };
-  return new Promise((resolve, reject) => {
-    progress.request = (url.protocol === "https:" ? https : http).request(url, options, resolve);
-    progress.request.on("error", reject).on("upgrade", (response, socket) => {
-      socket.destroy();
-      resolve(response);
-    });
-    progress.request.end(body, () => {
-      progress.sent = true;
-    });
-  });
-}
-
-/** Reading to the end lets the connection be used again. Past the cap, it is closed. */
-function readCapped(response: http.IncomingMessage): Promise<string> {
-  return new Promise((resolve) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    response.on("data", (chunk: Buffer) => {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > LONGEST_REPLY_BYTES) response.destroy();
-    });
-    response.on("close", () => resolve(Buffer.concat(chunks, Math.min(size, LONGEST_REPLY_BYTES)).toString()));
-  });
 }
 
 /** The receiver's own words are never quoted: lanes read these errors, and a reply could say anything. */
 function judge(status: number): PostResult {
   if (status >= 200 && status < 300) return { status, error: null };
   const advice = status >= 300 && status < 400 ? " Redirects are not followed; save the final URL." : "";
-  return { status, error: `The receiver answered ${`${status} ${http.STATUS_CODES[status] ?? ""}`.trim()}.${advice}` };
+  return { status, error: `The receiver answered ${`${status} ${STATUS_CODES[status] ?? ""}`.trim()}.${advice}` };
 }
 
-function describeFailure(error: unknown): string {
-  if (error instanceof TargetRefused) return error.message;
-  const code = codeOf(error) || "unknown cause";
+function describeFailure(code: string): string {
   if (code === "ECONNREFUSED") return `The connection was refused: nothing listens at that address (${code}).`;
   if (code === "ECONNRESET" || code === "EPIPE")
     return `The receiver closed the connection without answering (${code}).`;
   if (code.startsWith("HPE_")) return `The receiver's answer was not valid HTTP (${code}).`;
-  if (isTlsFailure(error)) return `TLS failed; check the receiver's certificate (${code}).`;
-  return `The connection failed (${code}).`;
-}
-
-function isTlsFailure(error: unknown): boolean {
-  return /CERT|TLS|SSL|EPROTO|UNABLE_TO/.test(codeOf(error));
+  if (TLS_FAILURE.test(code)) return `TLS failed; check the receiver's certificate (${code}).`;
+  return `The connection failed (${code || "unknown cause"}).`;
 }

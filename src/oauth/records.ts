@@ -55,7 +55,7 @@ export class Records implements Adapter {
     const token = recordNamed(this.model, id);
     const wasFresh = await transact(this.services, async (context) => {
       const { db, now } = context;
-      if (await db.run(sql`UPDATE oauth_records SET consumed_at = ${now} WHERE ${token} AND consumed_at IS NULL`))
+      if (await db.change(sql`UPDATE oauth_records SET consumed_at = ${now} WHERE ${token} AND consumed_at IS NULL`))
         return true;
       const spent = await db.find<{ grant_id: string }>(sql`SELECT grant_id FROM oauth_records WHERE ${token}`);
       if (spent) await endGrant(context, spent.grant_id);

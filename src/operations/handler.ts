@@ -4,7 +4,11 @@ import type { Commit, Context, WriteContext } from "../core/context.js";
 
 export type Handler<Name extends OperationName> =
   /** Runs in one transaction, so a refusal changes nothing. */
-  | { write: (context: WriteContext, caller: Caller, input: Input<Name>) => Promise<Output<Name>> }
+  | {
+      write: (context: WriteContext, caller: Caller, input: Input<Name>) => Promise<Output<Name>>;
+      /** It is frequent, and fit to share a transaction with its like. See `Store.write`. */
+      shares?: true;
+    }
   /** Runs outside any. It only reads, or has slow work to do before it commits. */
   | {
       run: (

@@ -29,10 +29,13 @@ export async function perform<Name extends OperationName>(
   // Grants of one lane reach different addresses, so none may be given the answer that another got.
   const scope = caller.isGrant ? `${name}:${caller.keyId}` : name;
   const commit: Commit<Output<Name>> = (work) =>
-    transact(services, (context) =>
-      key && operation.idempotent
-        ? once(context, { laneId: caller.lane.id, operation: scope, key, input }, () => work(context))
-        : work(context),
+    transact(
+      services,
+      (context) =>
+        key && operation.idempotent
+          ? once(context, { laneId: caller.lane.id, operation: scope, key, input }, () => work(context))
+          : work(context),
+      "shares" in handler ? name : undefined,
     );
   if ("write" in handler) return commit((context) => handler.write(context, caller, input));
   return handler.run({ ...readContext(services), hangUp: request.hangUp }, caller, input, commit);

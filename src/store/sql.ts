@@ -7,64 +7,99 @@ export interface Statement {
   values: Exclude<Value, boolean>[];
 }
 
-/** A statement, or a piece of one. Values never enter its text: they travel as parameters. */
-export class Sql {
-  constructor(readonly writeTo: (statement: Statement, dialect: Dialect) => void) {}
+/**
+ * A statement's text so far. The same pieces always lead to the same `Text`, so a statement that has been
+ * seen before costs no joining of strings, and no hashing of a new one to find its prepared form.
+ */
+class Text {
+  readonly #longer = new Map<string, Text>();
 
-  compile(dialect: Dialect): Statement {
-    const statement: Statement = { text: "", values: [] };
-    this.writeTo(statement, dialect);
-    return statement;
+  constructor(readonly whole: string) {}
+
+  and(piece: string): Text {
+    let longer = this.#longer.get(piece);
+    if (!longer) {
+      longer = new Text(this.whole + piece);
+      this.#longer.set(piece, longer);
+    }
+    return longer;
   }
 }
 
-function writeValue(statement: Statement, dialect: Dialect, value: Value | Sql): void {
-  if (value instanceof Sql) {
-    value.writeTo(statement, dialect);
-    return;
+const NO_TEXT = new Text("");
+const NUMBERED = Array.from({ length: 100 }, (_, index) => `$${index}`);
+
+class Draft {
+  text = NO_TEXT;
+  readonly values: Statement["values"] = [];
+
+  constructor(readonly dialect: Dialect) {}
+
+  write(piece: string): void {
+    this.text = this.text.and(piece);
   }
-  // SQLite has no booleans, so both stores keep them as 0 and 1.
-  const position = statement.values.push(typeof value === "boolean" ? Number(value) : value);
-  statement.text += dialect === "sqlite" ? "?" : `$${position}`;
+
+  fill(value: Value | Sql): void {
+    if (value instanceof Sql) {
+      value.writeTo(this);
+      return;
+    }
+    // SQLite has no booleans, so both stores keep them as 0 and 1.
+    const position = this.values.push(typeof value === "boolean" ? Number(value) : value);
+    this.write(this.dialect === "sqlite" ? "?" : (NUMBERED[position] ?? `$${position}`));
+  }
+}
+
+/** A statement, or a piece of one. Values never enter its text: they travel as parameters. */
+export class Sql {
+  constructor(readonly writeTo: (draft: Draft) => void) {}
+
+  compile(dialect: Dialect): Statement {
+    const draft = new Draft(dialect);
+    this.writeTo(draft);
+    return { text: draft.text.whole, values: draft.values };
+  }
 }
 
 export function sql(strings: TemplateStringsArray, ...values: (Value | Sql)[]): Sql {
-  return new Sql((statement, dialect) => {
-    statement.text += strings[0];
-    values.forEach((value, index) => {
-      writeValue(statement, dialect, value);
-      statement.text += strings[index + 1];
-    });
+  return new Sql((draft) => {
+    for (let index = 0; index < strings.length; index++) {
+      draft.write(strings[index] as string);
+      if (index < values.length) draft.fill(values[index] as Value | Sql);
+    }
   });
 }
 
 /** Text from our own source, such as a table's name. Never anything that a user supplied. */
 export function raw(text: string): Sql {
-  return new Sql((statement) => {
-    statement.text += text;
-  });
+  return new Sql((draft) => draft.write(text));
 }
 
 export const nothing: Sql = raw("");
 
 export function byDialect(pieces: Record<Dialect, Sql>): Sql {
-  return new Sql((statement, dialect) => pieces[dialect].writeTo(statement, dialect));
+  return new Sql((draft) => pieces[draft.dialect].writeTo(draft));
 }
 
 /** `(a, b) VALUES (…)`, to follow `INSERT INTO table`. */
 export function row<Row extends { [Column in keyof Row]: Value }>(columns: Row): Sql {
-  return new Sql((statement, dialect) => {
-    statement.text += `(${Object.keys(columns).join(", ")}) VALUES (`;
-    Object.values<Value>(columns).forEach((value, index) => {
-      if (index > 0) statement.text += ", ";
-      writeValue(statement, dialect, value);
+  return new Sql((draft) => {
+    const names = Object.keys(columns) as (keyof Row & string)[];
+    names.forEach((name, index) => {
+      draft.write(index === 0 ? "(" : ", ");
+      draft.write(name);
     });
-    statement.text += ")";
+    names.forEach((name, index) => {
+      draft.write(index === 0 ? ") VALUES (" : ", ");
+      draft.fill(columns[name]);
+    });
+    draft.write(")");
   });
 }
 
 /** `IN (…)` with one parameter, so that lists of every length share a prepared statement. */
 export function among(values: readonly (string | number)[]): Sql {
+  if (values.length === 1) return sql`= ${values[0] as string | number}`;
   return byDialect({
     sqlite: sql`IN (SELECT value FROM json_each(${JSON.stringify(values)}))`,
     postgres: sql`= ANY(${values})`,

@@ -30,12 +30,16 @@ export abstract class Transaction extends Reader {
   readonly signals = new Set<string>();
   readonly lastStatements: Sql[] = [];
 
+  /** Later statements see its effect. It may resolve before it has run, and its failure then fails the transaction. */
+  abstract run(statement: Sql): Promise<void>;
   /** Resolves to the number of rows changed. */
-  abstract run(statement: Sql): Promise<number>;
+  abstract change(statement: Sql): Promise<number>;
 
   /** Inserts one row into a table whose key is a counted `seq`, and resolves to that key. */
   abstract insert(statement: Sql): Promise<number>;
 
+  /** Adds one to a counter in the row with this `id`, and resolves to its new value. */
+  abstract raise(table: string, column: string, id: number): Promise<number>;
   /** Several statements without parameters, for migrations. */
   abstract runScript(script: string): Promise<void>;
 
@@ -63,8 +67,11 @@ export interface Store {
   /**
    * Runs `work` in a transaction, and resolves once that is on disk. `work` may be run again, and on
    * SQLite it holds up every other writer, so it must touch nothing but the transaction.
+   *
+   * Writes that name the same `sort` may run side by side in one PostgreSQL transaction. They can then see each
+   * other's changes half made, so each must lock what it reads before it relies on it.
    */
-  write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T>;
+  write<T>(work: (transaction: Transaction) => Promise<T>, sort?: string): Promise<T>;
 
   /** A signal is a hint to look at the store. It may come needlessly, and another process's may be lost. */
   onSignal(topic: string, listener: () => void): () => void;

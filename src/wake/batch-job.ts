@@ -72,7 +72,7 @@ async function prepare(context: WriteContext, job: Job<Batch>): Promise<Step<Bat
     );
   if (doubt) return { action: "postpone", until: doubt };
 
-  const lane = await laneById(context, job.lane_id);
+  const lane = { id: job.lane_id, account_id: job.account_id, name: target.lane };
   if (job.attempts === 1) {
     const objection = await spendAllowance(context, lane);
     if (objection) {

@@ -6,7 +6,8 @@ import type { Job } from "../dispatch/job.js";
 import { enqueue, hurry, type NewJob } from "../dispatch/outbox.js";
 import { moveToBatch, unwokenItems } from "../inbox/items.js";
 import { sql } from "../store/sql.js";
-import { findTarget, itemKindsOf, quietUntil, type Target } from "./target-rows.js";
+import type { Pacing } from "./target-rows.js";
+import { findPacing, findTarget, itemKindsOf, quietUntil, type Target } from "./target-rows.js";
 
 /**
  * The quiet period. A batch is a job, and its members are the items that bear its id.
@@ -54,7 +55,7 @@ export function batchJob(lane: LaneRef, id: string = newId("wb")): NewJob<Batch>
 export async function wakeFor(context: WriteContext, lane: LaneRef, item: Item): Promise<void> {
   // An item rides in one batch at a time.
   if (item.batch_id) return;
-  const target = await findTarget(context, lane.id);
+  const target = await findPacing(context, lane.id);
   if (target && itemKindsOf(target).includes(item.kind)) await carry(context, lane, target, [item]);
 }
 
@@ -65,7 +66,7 @@ export async function wakeForUnwoken(context: WriteContext, lane: LaneRef): Prom
   if (target && items.length > 0) await carry(context, lane, target, items);
 }
 
-async function carry(context: WriteContext, lane: LaneRef, target: Target, items: Item[]): Promise<void> {
+async function carry(context: WriteContext, lane: LaneRef, target: Pacing, items: Item[]): Promise<void> {
   if (target.held_batch_id !== null) return moveToBatch(context, items, target.held_batch_id);
   const quietEnd = quietUntil(context, target);
   const batchId = await addBatch(context, lane, items, quietEnd ?? context.now);
@@ -81,7 +82,7 @@ export async function addBatch(context: WriteContext, lane: LaneRef, items: Item
   return job.id;
 }
 
-export async function startPeriod({ db, now }: WriteContext, target: Target, batchId: string): Promise<void> {
+export async function startPeriod({ db, now }: WriteContext, target: Pacing, batchId: string): Promise<void> {
   if (target.quiet_seconds === 0) return;
   await db.run(
     sql`UPDATE wake_targets SET period_started_at = ${now}, period_batch_id = ${batchId} WHERE lane_id = ${target.lane_id}`,

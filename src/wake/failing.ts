@@ -8,7 +8,7 @@ import { sql } from "../store/sql.js";
 
 /** A batch has run out of retries. The owner hears of the first such batch only, until a call gets through. */
 export async function markFailing(context: WriteContext, job: Job, lastError: string): Promise<void> {
-  const isFirst = await context.db.run(
+  const isFirst = await context.db.change(
     sql`UPDATE wake_targets SET failing_since = ${context.now} WHERE lane_id = ${job.lane_id} AND failing_since IS NULL`,
   );
   if (!isFirst) return;
@@ -25,7 +25,7 @@ export async function markFailing(context: WriteContext, job: Job, lastError: st
 }
 
 export async function markWorking(context: WriteContext, { lane_id, account_id }: Job): Promise<void> {
-  const wasFailing = await context.db.run(
+  const wasFailing = await context.db.change(
     sql`UPDATE wake_targets SET failing_since = NULL WHERE lane_id = ${lane_id} AND failing_since IS NOT NULL`,
   );
   // While work that no call delivered is still open, the note is still true.

@@ -10,6 +10,7 @@ export const DEFAULT_QUIET_SECONDS = 120;
 /** A target changes only under its lane's lock. */
 export interface Target extends RotatingSecret {
   lane_id: number;
+  lane: string;
   kind: WakeKind;
   url: string;
   /** Sealed, as `Name: value`. */
@@ -26,11 +27,22 @@ export interface Target extends RotatingSecret {
 }
 
 export function findTarget({ db }: Context, laneId: number): Promise<Target | undefined> {
-  return db.find(sql`SELECT * FROM wake_targets WHERE lane_id = ${laneId}`);
+  return db.find(
+    sql`SELECT wake_targets.*, lanes.name AS lane FROM wake_targets JOIN lanes ON lanes.id = lane_id WHERE lane_id = ${laneId}`,
+  );
+}
+
+/** All of a target that it takes to put an item in a batch, which every landing does. */
+export type Pacing = Pick<Target, "lane_id" | "kind" | "quiet_seconds" | "period_started_at" | "held_batch_id">;
+
+export function findPacing({ db }: Context, laneId: number): Promise<Pacing | undefined> {
+  return db.find(
+    sql`SELECT lane_id, kind, quiet_seconds, period_started_at, held_batch_id FROM wake_targets WHERE lane_id = ${laneId}`,
+  );
 }
 
 /** The end of the quiet period, if one is running. */
-export function quietUntil({ now }: Context, target: Target): number | null {
+export function quietUntil({ now }: Context, target: Pacing): number | null {
   if (target.period_started_at === null || target.quiet_seconds === 0) return null;
   const end = target.period_started_at + target.quiet_seconds * SECOND;
   return end > now ? end : null;
@@ -41,7 +53,7 @@ export async function quietPeriodMs(context: Context, lane: LaneRef): Promise<nu
 }
 
 /** The webhook's format has room for handoffs only. */
-export function itemKindsOf({ kind }: Target): ItemKind[] {
+export function itemKindsOf({ kind }: Pacing): ItemKind[] {
   return kind === "webhook" ? ["handoff"] : ["handoff", "mail", "decision"];
 }
 

@@ -47,7 +47,7 @@ export async function clearSuppression(
   caller: Caller,
   { address }: Input<"clearSuppression">,
 ): Promise<Output<"clearSuppression">> {
-  const cleared = await db.run(
+  const cleared = await db.change(
     sql`DELETE FROM suppressions WHERE account_id = ${caller.account.id} AND email = ${address}`,
   );
   if (!cleared) throw notFound(`suppression of ${address}`, "List the suppressions to see them.");

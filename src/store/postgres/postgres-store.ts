@@ -1,16 +1,13 @@
 import pg from "pg";
-import { codeOf } from "../../base/errors.js";
 import { newId } from "../../base/ids.js";
 import { Signals } from "../signals.js";
 import { sql } from "../sql.js";
 import type { Reader, Store, Transaction } from "../store.js";
 import { Broadcast } from "./broadcast.js";
-import { PostgresReader, PostgresTransaction, rethrow, types } from "./connection.js";
+import { PostgresReader } from "./connection.js";
+import { Writer } from "./writer.js";
 
 const POOL_SIZE = 16;
-/** Serialization failure and deadlock: the transaction lost a race, and is sound to run again. */
-const LOST_RACE = new Set(["40001", "40P01"]);
-const MOST_TRIES = 5;
 
 export class PostgresStore implements Store {
   readonly dialect = "postgres";
@@ -19,6 +16,7 @@ export class PostgresStore implements Store {
   readonly #signals = new Signals();
   readonly #pool: pg.Pool;
   readonly #broadcast: Broadcast;
+  readonly #writer: Writer;
 
   static async connect(url: string): Promise<PostgresStore> {
     const store = new PostgresStore(url);
@@ -29,7 +27,6 @@ export class PostgresStore implements Store {
   private constructor(url: string) {
     const config: pg.ClientConfig = {
       connectionString: url,
-      types,
       keepAlive: true,
       // After a failover, the old server may never answer again, and never say so.
       keepAliveInitialDelayMillis: 5000,
@@ -42,16 +39,14 @@ export class PostgresStore implements Store {
     this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
     this.reader = new PostgresReader(this.#pool);
     this.#broadcast = new Broadcast(config, this.nodeId, this.#signals);
+    this.#writer = new Writer(this.#pool, (topics) => {
+      this.#signals.emit(topics);
+      this.#broadcast.send(topics);
+    });
   }
 
-  async write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.#transact(work);
-      } catch (error) {
-        if (!LOST_RACE.has(codeOf(error)) || tries === MOST_TRIES) throw error;
-      }
-    }
+  write<T>(work: (transaction: Transaction) => Promise<T>, sort?: string): Promise<T> {
+    return sort ? this.#writer.withOthers(sort, work) : this.#writer.alone(work);
   }
 
   onSignal(topic: string, listener: () => void): () => void {
@@ -69,28 +64,5 @@ export class PostgresStore implements Store {
   async close(): Promise<void> {
     await this.#pool.end();
     await this.#broadcast.close();
-  }
-
-  async #transact<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    const client = await this.#pool.connect().catch(rethrow);
-    const transaction = new PostgresTransaction(client);
-    let value: T;
-    try {
-      // Our locks rely on each statement seeing what committed before it, whatever the server's default.
-      await transaction.runScript("BEGIN ISOLATION LEVEL READ COMMITTED");
-      value = await work(transaction);
-      for (const statement of transaction.lastStatements) await transaction.run(statement);
-      await transaction.runScript("COMMIT");
-      client.release();
-    } catch (error) {
-      await client.query("ROLLBACK").then(
-        () => client.release(),
-        (broken: Error) => client.release(broken),
-      );
-      throw error;
-    }
-    this.#signals.emit(transaction.signals);
-    this.#broadcast.send(transaction.signals);
-    return value;
   }
 }

@@ -1,6 +1,7 @@
 import Database from "better-sqlite3";
 import { codeOf, messageOf } from "../../base/errors.js";
 import type { Sql } from "../sql.js";
+import { raw, sql } from "../sql.js";
 import { Reader, StoreUnavailable, Transaction } from "../store.js";
 
 const BUSY_TIMEOUT_MS = 5000;
@@ -89,12 +90,23 @@ export class SqliteTransaction extends Transaction {
     return this.connection.all(query);
   }
 
-  async run(statement: Sql): Promise<number> {
+  async run(statement: Sql): Promise<void> {
+    this.connection.run(statement);
+  }
+
+  async change(statement: Sql): Promise<number> {
     return this.connection.run(statement).changes;
   }
 
   async insert(statement: Sql): Promise<number> {
     return Number(this.connection.run(statement).lastInsertRowid);
+  }
+
+  /** Two statements take less time here than one with RETURNING. */
+  async raise(table: string, column: string, id: number): Promise<number> {
+    this.connection.run(sql`UPDATE ${raw(table)} SET ${raw(column)} = ${raw(column)} + 1 WHERE id = ${id}`);
+    return (await this.one<{ value: number }>(sql`SELECT ${raw(column)} AS value FROM ${raw(table)} WHERE id = ${id}`))
+      .value;
   }
 
   async runScript(script: string): Promise<void> {

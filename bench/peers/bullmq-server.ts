@@ -1,0 +1,18 @@
+import { Queue, Worker } from "bullmq";
+import { Redis } from "ioredis";
+import { serveHandoffs, wake } from "../contenders/glue.js";
+
+// Pipelining lets commands share a write, and so one of Redis's flushes.
+const connect = () =>
+  new Redis(Number(process.env.REDIS_PORT), "127.0.0.1", {
+    maxRetriesPerRequest: null,
+    enableAutoPipelining: !process.env.NOPIPE,
+  });
+
+const queue = new Queue("wakes", { connection: connect(), defaultJobOptions: { attempts: 4, removeOnComplete: true } });
+const worker = new Worker("wakes", async ({ data }) => void (await wake(data)), {
+  connection: connect(),
+  concurrency: Number(process.env.CONC ?? 128),
+});
+await worker.waitUntilReady();
+await serveHandoffs((handoff) => queue.add("wake", handoff));
