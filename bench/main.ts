@@ -3,13 +3,17 @@ import { Argument, Command, InvalidArgumentError, Option } from "@commander-js/e
 import { CONTENDERS } from "./contenders/index.js";
 import { stopPostgres } from "./harness/databases.js";
 import { rounded } from "./harness/statistics.js";
+import { hanging } from "./scenarios/hanging.js";
+import { idle } from "./scenarios/idle.js";
 import { largeMail } from "./scenarios/large-mail.js";
+import { largeStore } from "./scenarios/large-store.js";
 import { latency } from "./scenarios/latency.js";
 import { mail } from "./scenarios/mail.js";
 import type { Scenario } from "./scenarios/scenario.js";
+import { streams } from "./scenarios/streams.js";
 import { throughput } from "./scenarios/throughput.js";
 
-const SCENARIOS: Scenario[] = [throughput, latency, mail, largeMail];
+const SCENARIOS: Scenario[] = [throughput, latency, largeStore, hanging, streams, idle, mail, largeMail];
 
 const command = new Command("npm run bench --")
   .description("Measures the built server, and exits 1 if it misses a target.")

@@ -18,6 +18,7 @@ export interface Running {
   url: string;
   /** The bearer that handoffs are sent with. */
   key: string;
+  ownerKey?: string;
   peakMemoryMb(): number;
   stop(): Promise<unknown>;
 }

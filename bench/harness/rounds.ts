@@ -19,6 +19,7 @@ export interface Track {
   receiver: Receiver;
   /** A handoff to each lane, encoded ahead of time. */
   requests: Buffer[];
+  ownerKey?: string;
   peakMemoryMb(): number;
 }
 
@@ -55,12 +56,12 @@ async function openTrack(contender: Contender, folder: string, options: TrackOpt
   const lanes = Array.from({ length: options.lanes }, (_, index) => `lane-${index}`);
   const nodeFlags = profileFlags(options, contender.name);
   const receiver = await startReceiver();
-  const { url, key, stop, peakMemoryMb } = await contender.start({ lanes, target: receiver.target, folder, nodeFlags });
+  const { url, key, stop, ...more } = await contender.start({ lanes, target: receiver.target, folder, nodeFlags });
   const route = new URL("/v1/handoffs", url);
   return {
+    ...more,
     url,
     receiver,
-    peakMemoryMb,
     requests: lanes.map((to) => encodePost(route, key, { to, summary: `Draft the weekly summary for ${to}` })),
     async close() {
       await stop();

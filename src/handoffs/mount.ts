@@ -2,7 +2,7 @@ import type { Caller } from "../accounts/caller.js";
 import type { NoteSummary, Pin } from "../api/handoffs.js";
 import type { Input, Output } from "../api/operations.js";
 import type { Context } from "../core/context.js";
-import { countOpenItems, firstOpenItems } from "../inbox/items.js";
+import { firstOpenItems, MOST_COUNTED } from "../inbox/items.js";
 import { countWithin } from "../store/paging.js";
 import { sql } from "../store/sql.js";
 import { listHandoffs } from "./inbox.js";
@@ -68,7 +68,7 @@ async function pinsWithinBudget(context: Context, accountId: number, laneId: num
 
 async function openHandoffs(context: Context, caller: Caller): Promise<Part<NoteSummary>> {
   const { data, next_cursor } = await listHandoffs(context, caller, { status: "open", limit: MOST_HANDOFFS });
-  const total = next_cursor ? await countOpenItems(context, caller.lane.id, "handoff") : 0;
+  const total = next_cursor ? (await firstOpenItems(context, caller, "handoff", MOST_HANDOFFS)).total : 0;
   return { shown: data, omitted: Math.max(0, total - data.length) };
 }
 
@@ -78,6 +78,6 @@ async function latestNotes({ db }: Context, caller: Caller): Promise<Part<NoteSu
   const notes = await db.all<NoteSummaryRow>(
     sql`SELECT ${NOTE_COLUMNS} ${own} ORDER BY notes.seq DESC LIMIT ${MOST_NOTES}`,
   );
-  const total = notes.length < MOST_NOTES ? notes.length : await db.count(own);
+  const total = notes.length < MOST_NOTES ? notes.length : await db.countUpTo(MOST_NOTES + MOST_COUNTED, own);
   return { shown: notes.map(viewSummary), omitted: total - notes.length };
 }

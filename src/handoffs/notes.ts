@@ -9,10 +9,12 @@ import { watch } from "../core/watch.js";
 import { noteRead } from "../inbox/attention.js";
 import { countWithin, newestFirst, oldestFirst, toPage } from "../store/paging.js";
 import { type Sql, sql } from "../store/sql.js";
+import type { Reader } from "../store/store.js";
 import { NOTE_COLUMNS, type NoteRow, type NoteSummaryRow, noteIndex, viewNote, viewSummary } from "./note-rows.js";
 import { findThread, lockThread, maySee, startThread, threadTopic } from "./threads.js";
 import { writeNote } from "./write-note.js";
 
+const MANY_THREADS = 2000;
 /** A page of a thread ends early at this much body text. */
 const LARGEST_PAGE_BYTES = 2 * 2 ** 20;
 
@@ -53,21 +55,25 @@ export async function listNotes(
   input: Input<"listNotes">,
 ): Promise<Output<"listNotes">> {
   return toPage(
-    await db.all<NoteSummaryRow>(sql`SELECT ${NOTE_COLUMNS} ${pageOfNotes(caller, input)}`),
+    await db.all<NoteSummaryRow>(sql`SELECT ${NOTE_COLUMNS} ${await pageOfNotes(db, caller, input)}`),
     input,
     viewSummary,
   );
 }
 
 /** Each way starts from the index that is smallest for it: the search terms, the account's notes, or the lane's threads. */
-function pageOfNotes(caller: Caller, input: Input<"listNotes">): Sql {
+async function pageOfNotes(db: Reader, caller: Caller, input: Input<"listNotes">): Promise<Sql> {
   if (input.q !== undefined) {
     const rowid = sql`${noteIndex.table}.rowid`;
     return sql`
       FROM ${noteIndex.table} JOIN notes ON notes.seq = ${rowid}
       WHERE ${noteIndex.matches(caller.account.id, input.q)} AND ${isVisibleTo(caller)} ${newestFirst(rowid, input)}`;
   }
-  if (caller.isOwner) return sql`FROM notes WHERE ${isVisibleTo(caller)} ${newestFirst(sql`notes.seq`, input)}`;
+  const isBusy =
+    caller.isOwner ||
+    (await db.countUpTo(MANY_THREADS, sql`FROM thread_lanes WHERE lane_id = ${caller.lane.id}`)) === MANY_THREADS;
+  if (isBusy)
+    return sql`FROM notes WHERE notes.account_id = ${caller.account.id} AND ${isVisibleTo(caller)} ${newestFirst(sql`notes.seq`, input)}`;
   return sql`
     FROM notes WHERE notes.seq IN (
       SELECT mine.seq FROM thread_lanes JOIN notes AS mine ON mine.thread_id = thread_lanes.thread_id

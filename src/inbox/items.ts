@@ -49,6 +49,9 @@ export function isClaimed({ claim_until }: Pick<ItemRow, "claim_until">, now: nu
   return claim_until !== null && claim_until > now;
 }
 
+/** How far the mount counts what it leaves out. */
+export const MOST_COUNTED = 1000;
+
 /** The oldest open items of one kind that the caller may see, and how many there are in all. */
 export async function firstOpenItems(
   { db }: Context,
@@ -58,7 +61,7 @@ export async function firstOpenItems(
 ): Promise<{ items: Pick<Item, "seq" | "object_id">[]; total: number }> {
   const open = sql`FROM items WHERE lane_id = ${caller.lane.id} AND closed_at IS NULL AND kind = ${kind} AND ${isGranted(caller, sql`items.address_id`)}`;
   const items = await db.all<Item>(sql`SELECT seq, object_id ${open} ORDER BY seq LIMIT ${limit}`);
-  return { items, total: items.length < limit ? items.length : await db.count(open) };
+  return { items, total: items.length < limit ? items.length : await db.countUpTo(limit + MOST_COUNTED, open) };
 }
 
 /** Closing twice changes nothing. */

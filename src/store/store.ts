@@ -17,6 +17,11 @@ export abstract class Reader {
     return first;
   }
 
+  /** Stops counting at `most`, so that its cost has a bound. */
+  countUpTo(most: number, rows: Sql): Promise<number> {
+    return this.count(sql`FROM (SELECT 1 ${rows} LIMIT ${most}) AS counted`);
+  }
+
   /** `rows` starts at FROM. */
   async count(rows: Sql): Promise<number> {
     return (await this.one<{ count: number }>(sql`SELECT count(*) AS count ${rows}`)).count;
