@@ -1,19 +1,17 @@
-import { createSocket } from "node:dgram";
-import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import packet from "dns-packet";
 import { createClient } from "../../src/client/index.js";
+import { serveDns } from "../../test/support/dns-server.js";
 import { startWakelane } from "../contenders/wakelane.js";
 import { startReceiver } from "./receiver.js";
 import { profileFlags, type RunOptions } from "./rounds.js";
 
 export const SENDER = "ann@sender.test";
 
-const ZONE: Record<string, string> = {
-  "sender.test": "v=spf1 ip4:127.0.0.1 -all",
-  "_dmarc.sender.test": "v=DMARC1; p=reject",
+const ZONE = {
+  "sender.test": { TXT: ["v=spf1 ip4:127.0.0.1 -all"] },
+  "_dmarc.sender.test": { TXT: ["v=DMARC1; p=reject"] },
 };
 
 let mails = 0;
@@ -26,7 +24,7 @@ export function mailHead(to: string, contentType = "text/plain; charset=utf-8"):
 /** `wakelane serve` with an address and a subscription on each lane, and a DNS server that proves SENDER. */
 export async function startMailRig(laneCount: number, options: RunOptions) {
   const [dns, receiver, folder] = await Promise.all([
-    startDns(),
+    serveDns(ZONE),
     startReceiver(),
     mkdtemp(join(tmpdir(), "wakelane-bench-")),
   ]);
@@ -34,7 +32,7 @@ export async function startMailRig(laneCount: number, options: RunOptions) {
   const setup = { lanes, target: receiver.target, folder, nodeFlags: profileFlags(options, "Wakelane mail") };
   const server = await startWakelane(setup, {
     WAKELANE_DATA: folder,
-    WAKELANE_DNS_SERVERS: `127.0.0.1:${dns.address().port}`,
+    WAKELANE_DNS_SERVERS: dns.address,
   });
 
   const owner = createClient({ url: server.url, key: server.ownerKey });
@@ -52,16 +50,4 @@ export async function startMailRig(laneCount: number, options: RunOptions) {
     await rm(folder, { recursive: true });
   }
   return { server, receiver, addresses, close };
-}
-
-async function startDns() {
-  const socket = createSocket("udp4", (query, { port, address }) => {
-    const { id, questions = [] } = packet.decode(query);
-    const answers = questions.flatMap(({ name }) =>
-      ZONE[name] ? [{ type: "TXT" as const, name, data: ZONE[name] }] : [],
-    );
-    socket.send(packet.encode({ type: "response", id, questions, answers }), port, address);
-  });
-  await once(socket.bind(0, "127.0.0.1"), "listening");
-  return socket;
 }

@@ -1,0 +1,88 @@
+import type { StreamEvent, WakeAttempt } from "../src/client/index.js";
+
+/** What clients and receivers saw, and what the API showed once all was quiet. Nothing here is read from the store. */
+export interface Ledger {
+  /** Each got its 201. A client that got no answer asked again, with the same Idempotency-Key. */
+  handoffs: { id: string; lane: string; summary: string }[];
+  /** Each got its 250, in the same way. */
+  mails: { lane: string; subject: string }[];
+  /** Of each claim that was asked for. A claim that runs out is the one reason here for a second batch. */
+  claims: string[];
+  wakes: { batchId: string; handoffIds: string[]; answered2xx: boolean }[];
+  /** The mails whose event a subscriber answered with 2xx. */
+  told: string[];
+  /** By lane: what its reader got through all the faults. */
+  streams: Record<string, StreamEvent[]>;
+  afterwards: {
+    handoffs: { id: string; summary: string }[];
+    mails: { id: string; subject: string }[];
+    streams: Record<string, StreamEvent[]>;
+    log: WakeAttempt[];
+    usage: number;
+  };
+}
+
+/** Every promise that was broken, each as a sentence. */
+export function violations({ handoffs, mails, claims, wakes, told, streams, afterwards }: Ledger): string[] {
+  const found: string[] = [];
+  const stored = countBy([
+    ...afterwards.handoffs.map(({ summary }) => summary),
+    ...afterwards.mails.map(({ subject }) => subject),
+  ]);
+  const readable = new Set(afterwards.handoffs.map(({ id }) => id));
+  const woken = new Set(wakes.filter(({ answered2xx }) => answered2xx).flatMap(({ handoffIds }) => handoffIds));
+  const gaveUp = new Set(
+    afterwards.log
+      .filter(({ outcome, next_attempt_at }) => outcome === "failed" && !next_attempt_at)
+      .flatMap(({ handoff_ids }) => handoff_ids),
+  );
+  const batches = countBy(
+    [...new Set(wakes.flatMap(({ batchId, handoffIds }) => handoffIds.map((id) => `${id} ${batchId}`)))].map(
+      (pair) => pair.split(" ")[0] as string,
+    ),
+  );
+  const claimed = countBy(claims);
+  const heard = countBy(
+    Object.entries(streams).flatMap(([lane, events]) => events.map(({ data }) => `${lane} ${data.object_id}`)),
+  );
+
+  for (const { id, lane, summary } of handoffs) {
+    const allowed = 1 + (claimed.get(id) ?? 0);
+    if (!readable.has(id)) found.push(`${id} was accepted, but cannot be read.`);
+    if ((stored.get(summary) ?? 0) > 1) found.push(`${id} was stored twice.`);
+    if (!woken.has(id) && !gaveUp.has(id)) found.push(`${id} was neither woken nor logged as failed.`);
+    if ((batches.get(id) ?? 0) > allowed) found.push(`${id} entered another batch with no reason.`);
+    if (!heard.has(`${lane} ${id}`)) found.push(`${id} is missing from its stream.`);
+  }
+
+  const mailIds = new Map(afterwards.mails.map(({ id, subject }) => [subject, id]));
+  const toldOf = new Set(told);
+  for (const { lane, subject } of mails) {
+    const id = mailIds.get(subject) ?? "";
+    if (stored.get(subject) !== 1)
+      found.push(`The accepted mail "${subject}" was stored ${stored.get(subject) ?? 0} times.`);
+    else if (!toldOf.has(id)) found.push(`${id} never reached its subscriber.`);
+    else if (heard.get(`${lane} ${id}`) !== 1) found.push(`${id} is not in its stream exactly once.`);
+  }
+
+  for (const [lane, events] of Object.entries(afterwards.streams)) {
+    if (JSON.stringify(streams[lane]) !== JSON.stringify(events))
+      found.push(`The stream of ${lane} had a gap, a repeat or another order.`);
+  }
+
+  const called = afterwards.log.filter(
+    ({ attempt, outcome }) => attempt === 1 && (outcome === "delivered" || outcome === "failed"),
+  );
+  if (called.length !== afterwards.usage)
+    found.push(`Usage is ${afterwards.usage}, but the log has ${called.length} first attempts.`);
+  const logged = new Set(called.map(({ batch_id }) => batch_id));
+  for (const batchId of new Set(wakes.map(({ batchId }) => batchId)))
+    if (!logged.has(batchId)) found.push(`${batchId} was called, but not logged.`);
+  return found;
+}
+
+function countBy(keys: string[]) {
+  const counts = new Map<string, number>();
+  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts;
+}

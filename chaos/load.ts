@@ -1,0 +1,134 @@
+import { setTimeout as pause } from "node:timers/promises";
+import { createTransport } from "nodemailer";
+import type { StreamEvent } from "../src/api/subscriptions.js";
+import { createClient } from "../src/client/client.js";
+import type { CallOptions, Client, WakeBody } from "../src/client/index.js";
+import type { Dice } from "./dice.js";
+import { diceFor } from "./dice.js";
+import type { Ledger } from "./ledger.js";
+import type { Node } from "./nodes.js";
+
+export const SENDER = "ann@friend.test";
+const GIVES_UP_MS = 2500;
+
+/** Clients as careful users write them: each keeps to a node while that answers, and otherwise tries another. */
+export class Load {
+  readonly #agents: Dice;
+  /** By client, each of which has its own dice. */
+  readonly #nodeOf = new Map<Dice, Node>();
+  #isSending = true;
+  #isReading = true;
+  readonly #underWay: Promise<unknown>[] = [];
+
+  constructor(
+    private readonly seed: number,
+    private readonly nodes: Node[],
+    private readonly keys: Record<string, string>,
+    private readonly ledger: Ledger,
+  ) {
+    this.#agents = diceFor(seed, "agents");
+  }
+
+  start() {
+    for (let client = 0; client < 6; client++)
+      this.#underWay.push(
+        this.#keepSending(`handoff ${client}`, this.#hand),
+        this.#keepSending(`mail ${client}`, this.#mail),
+      );
+    return Object.keys(this.keys).map((lane) => this.#follow(lane));
+  }
+
+  /** Agents close some of what they are woken for, and claim some and then die. */
+  act({ lane, handoffs }: WakeBody) {
+    for (const { handoff_id: id } of handoffs) {
+      const agent = createClient({ url: this.#agents.pick(this.nodes).url, key: this.keys[lane] as string });
+      const options = { signal: AbortSignal.timeout(GIVES_UP_MS) };
+      const choice = this.#agents.share();
+      if (choice < 0.5) agent.closeHandoff({ id }, options).catch(() => {});
+      if (choice > 0.95 && this.ledger.claims.push(id))
+        agent.claimHandoff({ id, lease_seconds: 1 }, options).catch(() => {});
+    }
+  }
+
+  async stopSending() {
+    this.#isSending = false;
+    await Promise.all(this.#underWay);
+  }
+
+  stopReading() {
+    this.#isReading = false;
+  }
+
+  async #keepSending(client: string, send: (dice: Dice, lane: string, text: string) => Promise<void>) {
+    const dice = diceFor(this.seed, client);
+    for (let count = 0; this.#isSending; count++) {
+      await send(dice, dice.pick(Object.keys(this.keys)), `${client} ${count}`);
+      await pause(dice.share() * 40);
+    }
+  }
+
+  readonly #hand = async (dice: Dice, to: string, summary: string) => {
+    const key = dice.pick(Object.values(this.keys));
+    const { id } = await this.#ask(dice, key, (client, options) =>
+      client.sendHandoff({ to, summary }, { ...options, idempotencyKey: summary }),
+    );
+    this.ledger.handoffs.push({ id, lane: to, summary });
+  };
+
+  readonly #mail = async (dice: Dice, lane: string, subject: string) => {
+    const envelope = { from: SENDER, to: `${lane}@chaos.wakelane.localhost` };
+    const raw = `From: ${SENDER}\r\nSubject: ${subject}\r\n\r\nHello\r\n`;
+    const patience = { connectionTimeout: GIVES_UP_MS, greetingTimeout: GIVES_UP_MS, socketTimeout: GIVES_UP_MS };
+    await this.#untilAnswered(
+      dice,
+      ({ smtpPort }) =>
+        createTransport({ host: "127.0.0.1", port: smtpPort, ...patience }).sendMail({
+          envelope,
+          raw,
+        }),
+      ({ responseCode = 0 }) => responseCode < 500,
+    );
+    this.ledger.mails.push({ lane, subject });
+  };
+
+  async #follow(lane: string) {
+    const dice = diceFor(this.seed, `stream ${lane}`);
+    const events: StreamEvent[] = [];
+    this.ledger.streams[lane] = events;
+    for (let cursor: string | undefined; this.#isReading; ) {
+      const page = await this.#ask(dice, this.keys[lane] as string, (client, options) =>
+        client.readStream({ cursor, handoffs: true, wait: 1 }, options),
+      );
+      events.push(...page.data);
+      cursor = page.next_cursor;
+    }
+  }
+
+  #ask<T>(dice: Dice, key: string, call: (client: Client, options: CallOptions) => Promise<T>) {
+    return this.#untilAnswered(
+      dice,
+      ({ url }) => call(createClient({ url, key }), { signal: AbortSignal.timeout(GIVES_UP_MS) }),
+      // A 500 would be a fault of ours, and ends the run.
+      ({ status = 0 }) => status === 0 || status === 503 || status < 300,
+    );
+  }
+
+  async #untilAnswered<T>(
+    dice: Dice,
+    attempt: (node: Node) => Promise<T>,
+    mayPass: (error: { status?: number; responseCode?: number }) => boolean,
+  ) {
+    for (; ; await pause(50)) {
+      const node = this.#nodeOf.get(dice) ?? dice.pick(this.nodes);
+      this.#nodeOf.delete(dice);
+      try {
+        const answer = await attempt(node);
+        // Now and then it moves on anyway, or a node that is back would get no load.
+        if (dice.share() > 0.02) this.#nodeOf.set(dice, node);
+        return answer;
+      } catch (error) {
+        if (!mayPass(error as never)) throw error;
+      }
+    }
+  }
+}
