@@ -21,8 +21,6 @@ export const bullmq: Contender = {
     const redis = await startRedis(setup.folder);
     const server = await startPeer("bullmq-server.ts", setup, {
       REDIS_PORT: String(redis.port),
-      CONC: process.env.CONC ?? "128",
-      NOPIPE: process.env.NOPIPE ?? "",
     });
     return {
       ...server,

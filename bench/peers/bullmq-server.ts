@@ -6,13 +6,14 @@ import { serveHandoffs, wake } from "../contenders/glue.js";
 const connect = () =>
   new Redis(Number(process.env.REDIS_PORT), "127.0.0.1", {
     maxRetriesPerRequest: null,
-    enableAutoPipelining: !process.env.NOPIPE,
+    enableAutoPipelining: true,
   });
 
 const queue = new Queue("wakes", { connection: connect(), defaultJobOptions: { attempts: 4, removeOnComplete: true } });
+// Quicker than 32 or 512 at once.
 const worker = new Worker("wakes", async ({ data }) => void (await wake(data)), {
   connection: connect(),
-  concurrency: Number(process.env.CONC ?? 128),
+  concurrency: 128,
 });
 await worker.waitUntilReady();
 await serveHandoffs((handoff) => queue.add("wake", handoff));

@@ -54,10 +54,10 @@ export const mail: Scenario = {
         ratio: rounded(woken / discarded, 2),
       },
     ]);
-    // A sender that delivers one mail and leaves is what a server on the internet sees.
-    const targets = rows
-      .slice(0, 1)
-      .map(({ name, discarded, woken }) => atLeast(LEAST_RATIO, woken / discarded, `with ${name}, the ratio`));
+
+    const targets = rows.map(({ name, discarded, woken }) =>
+      atLeast(LEAST_RATIO, woken / discarded, `with ${name}, the ratio`),
+    );
     return { table: Object.fromEntries(table), targets };
   },
 };
