@@ -10,10 +10,11 @@ import { largeStore } from "./scenarios/large-store.js";
 import { latency } from "./scenarios/latency.js";
 import { mail } from "./scenarios/mail.js";
 import type { Scenario } from "./scenarios/scenario.js";
+import { steady } from "./scenarios/steady.js";
 import { streams } from "./scenarios/streams.js";
 import { throughput } from "./scenarios/throughput.js";
 
-const SCENARIOS: Scenario[] = [throughput, latency, largeStore, hanging, streams, idle, mail, largeMail];
+const SCENARIOS: Scenario[] = [throughput, steady, latency, largeStore, hanging, streams, idle, mail, largeMail];
 
 const command = new Command("npm run bench --")
   .description("Measures the built server, and exits 1 if it misses a target.")

@@ -6,7 +6,7 @@ export interface Ledger {
   handoffs: { id: string; lane: string; summary: string }[];
   /** Each got its 250, in the same way. */
   mails: { lane: string; subject: string }[];
-  /** Of each claim that was asked for. A claim that runs out is the one reason here for a second batch. */
+  /** Of each claim that was asked for and not refused. A claim that runs out is the one reason here for a second batch. */
   claims: string[];
   wakes: { batchId: string; handoffIds: string[]; answered2xx: boolean }[];
   /** The mails whose event a subscriber answered with 2xx. */
@@ -46,14 +46,20 @@ export function violations({ handoffs, mails, claims, wakes, told, streams, afte
     Object.entries(streams).flatMap(([lane, events]) => events.map(({ data }) => `${lane} ${data.object_id}`)),
   );
 
+  let unseen = 0;
   for (const { id, lane, summary } of handoffs) {
     const allowed = 1 + (claimed.get(id) ?? 0);
     if (!readable.has(id)) found.push(`${id} was accepted, but cannot be read.`);
     if ((stored.get(summary) ?? 0) > 1) found.push(`${id} was stored twice.`);
     if (!woken.has(id) && !gaveUp.has(id)) found.push(`${id} was neither woken nor logged as failed.`);
     if ((batches.get(id) ?? 0) > allowed) found.push(`${id} entered another batch with no reason.`);
-    if (!heard.has(`${lane} ${id}`)) found.push(`${id} is missing from its stream.`);
+    if (!woken.has(id) && !batches.has(id)) unseen++;
+    const times = heard.get(`${lane} ${id}`) ?? 0;
+    if (times < 1 || times > allowed) found.push(`${id} is in its stream ${times} times.`);
   }
+
+  // A frozen node can time out on a call that it never sent, so a few are given up without reaching the receiver.
+  if (unseen > handoffs.length / 50) found.push(`${unseen} handoffs never reached the receiver at all.`);
 
   const mailIds = new Map(afterwards.mails.map(({ id, subject }) => [subject, id]));
   const toldOf = new Set(told);

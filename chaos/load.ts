@@ -45,8 +45,12 @@ export class Load {
       const options = { signal: AbortSignal.timeout(GIVES_UP_MS) };
       const choice = this.#agents.share();
       if (choice < 0.5) agent.closeHandoff({ id }, options).catch(() => {});
-      if (choice > 0.95 && this.ledger.claims.push(id))
-        agent.claimHandoff({ id, lease_seconds: 1 }, options).catch(() => {});
+      if (choice <= 0.95) continue;
+      const { claims } = this.ledger;
+      claims.push(id);
+      agent
+        .claimHandoff({ id, lease_seconds: 1 }, options)
+        .catch(({ status }) => status === 409 && claims.splice(claims.lastIndexOf(id), 1));
     }
   }
 

@@ -8,6 +8,7 @@ import { WAKELANE } from "../bench/contenders/wakelane.js";
 import type { DeliverySummary } from "../src/api/deliveries.js";
 import { createClient, paginate } from "../src/client/client.js";
 import type { Client } from "../src/client/index.js";
+import { LEASE_MS } from "../src/dispatch/attempt.js";
 import { serveDns } from "../test/support/dns-server.js";
 import { startPostgres } from "../test/support/postgres.js";
 import { findInitdb } from "../test/support/programs.js";
@@ -56,6 +57,8 @@ export async function runChaos({ seed, rounds, store, tell }: ChaosOptions) {
     for (let round = 0; round < rounds; round++) await causeFaults(dice, nodes, postgres, tell);
     await load.stopSending();
     receiver.calm();
+    // A call that is wrongly repeated would come when its lease ends.
+    await pause(LEASE_MS);
 
     // Nobody helps the servers. We only look, until nothing is wrong or the time is up.
     for (const until = Date.now() + SETTLES_WITHIN_MS; ; await pause(2000)) {

@@ -1,11 +1,12 @@
+import { setTimeout as pause } from "node:timers/promises";
 import { Connection } from "./connection.js";
 import type { Track } from "./rounds.js";
 import { percentile } from "./statistics.js";
 
 export const CLIENTS = 64;
 
-/** Timed from the first POST until the last handoff has reached the receiver. */
-export async function flood({ url, receiver, requests, peakMemoryMb }: Track, handoffs: number) {
+/** As fast as they are taken, unless `perSecond` is given. Timed from the first POST until the last has reached the receiver. */
+export async function flood({ url, receiver, requests, peakMemoryMb }: Track, handoffs: number, perSecond?: number) {
   const connections = await Promise.all(Array.from({ length: CLIENTS }, () => Connection.open(url)));
   // A lane's handoffs are far enough apart to arrive in order.
   const sentAt = requests.map(() => [] as number[]);
@@ -13,8 +14,11 @@ export async function flood({ url, receiver, requests, peakMemoryMb }: Track, ha
   let sent = 0;
   async function client(connection: Connection) {
     while (sent < handoffs) {
+      const dueAt = perSecond ? startedAt + (sent * 1000) / perSecond : performance.now();
       const lane = sent++ % requests.length;
-      sentAt[lane]?.push(performance.now());
+      if (dueAt > performance.now()) await pause(dueAt - performance.now());
+      // A contender that falls behind the pace is charged for the delay.
+      sentAt[lane]?.push(Math.min(dueAt + 1, performance.now()));
       await connection.send(requests[lane] as Buffer);
     }
     connection.close();

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { messageOf, SetupError } from "../base/errors.js";
 import type { Settings } from "../config/settings.js";
 import type { CopyProgress } from "../store/copy-to-postgres.js";
@@ -27,10 +27,9 @@ export async function migrateStore(settings: Settings, tell: (progress: CopyProg
   let target: Store | undefined;
   try {
     target = await PostgresStore.connect(settings.databaseUrl);
-    return {
-      tables: await copyToPostgres(folder.storeFile, target, tell),
-      master_key: settings.masterKey ? "WAKELANE_MASTER_KEY" : folder.masterKeyFile,
-    };
+    const tables = await copyToPostgres(folder.storeFile, target, tell);
+    writeFileSync(folder.copiedFile, "While this file is here, commands warn that they are using the old store.\n");
+    return { tables, master_key: settings.masterKey ? "WAKELANE_MASTER_KEY" : folder.masterKeyFile };
   } catch (error) {
     throw error instanceof SetupError
       ? error

@@ -1,5 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import type { Clock } from "../base/clock.js";
 import { Refusal } from "../base/errors.js";
 import { SECOND } from "../base/time.js";
 import type { Services } from "../core/context.js";
@@ -44,12 +45,15 @@ function storeProbe({ store, clock }: Services): () => Promise<boolean> {
       .finally(() => {
         probe = undefined;
       });
-    const answer = probe;
-    return new Promise((settle) => {
-      const cancel = clock.after(STORE_ANSWERS_WITHIN, () => settle(false));
-      void answer.then(settle).finally(cancel);
-    });
+    return orElse(clock, probe, false);
   };
+}
+
+function orElse<T>(clock: Clock, answer: Promise<T>, ifLate: T): Promise<T> {
+  return new Promise((settle) => {
+    const cancel = clock.after(STORE_ANSWERS_WITHIN, () => settle(ifLate));
+    void answer.then(settle, () => settle(ifLate)).finally(cancel);
+  });
 }
 
 function metricsOf(services: Services, dispatcher: Dispatcher): Registry {
@@ -59,16 +63,12 @@ function metricsOf(services: Services, dispatcher: Dispatcher): Registry {
 
   new Gauge({
     name: "wakelane_oldest_due_job_age_seconds",
-    help: "How long the job that has waited longest has been due, on any node. NaN if the store cannot be read.",
+    help: "How long the job that has waited longest has been due, on any node. Infinite if the store cannot be read.",
     registers,
     async collect() {
       const context = readContext(services);
-      this.set(
-        await earliestDueAt(context).then(
-          (at) => Math.max(0, context.now - (at ?? context.now)) / SECOND,
-          () => Number.NaN,
-        ),
-      );
+      const age = earliestDueAt(context).then((at) => Math.max(0, context.now - (at ?? context.now)) / SECOND);
+      this.set(await orElse(services.clock, age, Number.POSITIVE_INFINITY));
     },
   });
   new Gauge({

@@ -28,7 +28,7 @@ export async function openServices(
   const dns = new Dns(settings.dnsServers);
   const mailReader = new MailReader((name, type) => dns.records(name, type), clock);
   const guard = new TargetGuard(settings.allowedTargets, dns);
-  const sender = new Sender(guard, clock);
+  const sender = new Sender(guard, clock, (error) => log.error({ err: error }, "the thread for outgoing calls failed"));
   return {
     services: {
       settings,

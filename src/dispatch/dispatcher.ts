@@ -79,8 +79,8 @@ export class Dispatcher {
     return !this.#running || this.#watchdog.isStuck();
   }
 
-  #transact<T>(sort: string, work: (context: WriteContext) => Promise<T>): Promise<T> {
-    return this.#watchdog.watch("write", transact(this.services, work, sort));
+  #transact<T>(step: "begin" | "end", job: DueJob, work: (context: WriteContext) => Promise<T>): Promise<T> {
+    return this.#watchdog.watch(transact(this.services, work, `${step} ${job.kind}`), job.id);
   }
 
   #nudge(): void {
@@ -97,7 +97,7 @@ export class Dispatcher {
       // Lets everything that one commit set off finish first, so that it all shares one scan.
       await new Promise((resolve) => process.nextTick(resolve));
       this.#scanAgain = false;
-      nextScanAt = await this.#watchdog.watch("scan", this.#scan()).catch((error: unknown) => {
+      nextScanAt = await this.#watchdog.watch(this.#scan()).catch((error: unknown) => {
         log.error({ err: error }, "could not read the outbox");
         return clock.now() + POLL_MS;
       });
@@ -136,7 +136,7 @@ export class Dispatcher {
     try {
       const kind = this.#kinds.get(due.kind);
       if (!kind) throw new Error(`This version does not know jobs of the kind "${due.kind}".`);
-      const attempt = await this.#transact(`begin ${kind.name}`, (context) => beginAttempt(context, kind, due));
+      const attempt = await this.#transact("begin", due, (context) => beginAttempt(context, kind, due));
       if (typeof attempt === "string") this.onAttempt?.(due, attempt);
       if (typeof attempt !== "object") return this.#release(due);
 
@@ -161,7 +161,7 @@ export class Dispatcher {
   async #record(due: DueJob, kind: JobKind, attempt: BegunAttempt, call: EndedCall, triesLeft: number): Promise<void> {
     const { log } = this.services;
     try {
-      await this.#transact(`end ${kind.name}`, (context) => endAttempt(context, kind, attempt, call));
+      await this.#transact("end", due, (context) => endAttempt(context, kind, attempt, call));
       if (call.result.error !== null)
         log.warn({ job: due.id, attempt: attempt.job.attempts, cause: call.result.error }, "a call failed");
       this.#release(due);

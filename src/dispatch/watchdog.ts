@@ -1,42 +1,50 @@
 import type { Clock } from "../base/clock.js";
 import { SECOND } from "../base/time.js";
+import { StoreUnavailable } from "../store/store.js";
 
 const STUCK_AFTER = 15 * SECOND;
 
 /** Tells a dispatcher that is idle or busy from one whose use of the store hangs or keeps failing. */
 export class Watchdog {
-  readonly #sorts = { scan: new Effort(), write: new Effort() };
+  /** Oldest first. */
+  readonly #underWay = new Set<{ since: number }>();
+  /** Since a job last got through. */
+  #trouble: { since: number; lastAt: number; firstJob: string; isGeneral: boolean } | undefined;
 
   constructor(private readonly clock: Clock) {}
 
-  async watch<T>(sort: "scan" | "write", work: Promise<T>): Promise<T> {
-    const effort = this.#sorts[sort];
-    // After a long rest, an old failure says nothing.
-    if (effort.underWay++ === 0 && this.clock.now() > effort.failedAt + STUCK_AFTER) effort.since = this.clock.now();
+  /** With no job, it is the search for due ones. */
+  async watch<T>(work: Promise<T>, jobId?: string): Promise<T> {
+    const effort = { since: this.clock.now() };
+    this.#underWay.add(effort);
     try {
       const result = await work;
-      effort.since = this.clock.now();
-      effort.failedAt = Number.NEGATIVE_INFINITY;
+      if (jobId || this.#trouble?.firstJob === "") this.#trouble = undefined;
       return result;
     } catch (error) {
-      effort.failedAt = this.clock.now();
+      this.#noteFailure(jobId ?? "", !jobId || error instanceof StoreUnavailable);
       throw error;
     } finally {
-      effort.underWay--;
+      this.#underWay.delete(effort);
     }
   }
 
   isStuck(): boolean {
     const longAgo = this.clock.now() - STUCK_AFTER;
-    return Object.values(this.#sorts).some(
-      ({ underWay, failedAt, since }) => (underWay > 0 || failedAt > longAgo) && since <= longAgo,
+    const [oldest] = this.#underWay;
+    const trouble = this.#trouble;
+    return (
+      (oldest !== undefined && oldest.since <= longAgo) ||
+      (trouble?.isGeneral === true && trouble.since <= longAgo && trouble.lastAt > longAgo)
     );
   }
-}
 
-class Effort {
-  underWay = 0;
-  /** When it last succeeded, or began after a rest. */
-  since = 0;
-  failedAt = Number.NEGATIVE_INFINITY;
+  /** One job that always fails is that job's trouble. Every node tries it, and they must not all be taken for dead. */
+  #noteFailure(jobId: string, isGeneral: boolean): void {
+    const now = this.clock.now();
+    if (!this.#trouble || this.#trouble.lastAt <= now - STUCK_AFTER)
+      this.#trouble = { since: now, lastAt: now, firstJob: jobId, isGeneral };
+    this.#trouble.lastAt = now;
+    this.#trouble.isGeneral ||= isGeneral || jobId !== this.#trouble.firstJob;
+  }
 }

@@ -17,6 +17,8 @@ export async function sendHandoff(context: WriteContext, caller: Caller, input: 
   const lane = await laneNamed(context, accountId, input.to);
   const thread = input.thread_id ? await lockThread(context, caller, input.thread_id) : undefined;
   const hopsSoFar = thread?.hops ?? 0;
+  // Ahead of the cap, so that a send which must wait for its lane does not hold up the key's others.
+  await context.db.lock("lane", lane.id);
   if (hopsSoFar === 0) await spendDailyCap(context, caller);
 
   // A person in the loop is what the limit is there to ensure, so theirs starts the count again.

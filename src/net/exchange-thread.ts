@@ -14,10 +14,14 @@ export class ExchangeThread {
   readonly #open = new Map<number, Listeners>();
   #worker: Worker | undefined;
   #lastId = 0;
+  /** False once it has been closed, or has failed. Calls then stay on the main thread. */
+  isUsable = true;
   readonly #post = inBatches<ToThread>(process.nextTick, (batch) => {
     this.#worker ??= this.#spawn();
     this.#worker.postMessage(batch);
   });
+
+  constructor(private readonly onFailure: (error: Error) => void) {}
 
   start(call: Outgoing, addresses: string[], listeners: Listeners): Exchange {
     const id = ++this.#lastId;
@@ -27,6 +31,7 @@ export class ExchangeThread {
   }
 
   close(): void {
+    this.isUsable = false;
     void this.#worker?.terminate();
   }
 
@@ -39,17 +44,15 @@ export class ExchangeThread {
         else if (this.#open.delete(id)) listeners?.ended();
       }
     });
-    // "exit" follows every error. Its calls fail as any other, and the next starts a new thread.
-    worker
-      .on("error", () => {})
-      .on("exit", () => {
-        this.#worker = undefined;
-        for (const { answered, ended } of this.#open.values()) {
-          answered({ status: null, code: "ERR_WORKER_EXITED", sent: true });
-          ended();
-        }
-        this.#open.clear();
-      });
+    // "exit" follows every error. Its calls fail as any other, and are retried.
+    worker.on("error", this.onFailure).on("exit", () => {
+      this.isUsable = false;
+      for (const { answered, ended } of this.#open.values()) {
+        answered({ status: null, code: "ERR_WORKER_EXITED", sent: true });
+        ended();
+      }
+      this.#open.clear();
+    });
     return worker;
   }
 }

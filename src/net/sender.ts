@@ -26,16 +26,19 @@ export interface PostResult extends CallResult {
 /** Calls users' URLs, through the guard and within a deadline. Never rejects. */
 export class Sender {
   readonly #here = new Exchanges();
-  readonly #thread = new ExchangeThread();
+  readonly #thread: ExchangeThread;
   #underWay = 0;
 
   constructor(
     private readonly guard: TargetGuard,
     private readonly clock: Clock,
-  ) {}
+    onThreadFailure: (error: Error) => void,
+  ) {
+    this.#thread = new ExchangeThread(onThreadFailure);
+  }
 
   post({ deadlineMs, ...call }: Post): Promise<PostResult> {
-    const exchanges = ++this.#underWay > BUSY_FROM ? this.#thread : this.#here;
+    const isBusy = ++this.#underWay > BUSY_FROM;
     return new Promise<PostResult>((settle) => {
       let exchange: Exchange | undefined;
       let isLate = false;
@@ -64,6 +67,7 @@ export class Sender {
 
       this.#check(call.url).then(
         (addresses) => {
+          const exchanges = isBusy && this.#thread.isUsable ? this.#thread : this.#here;
           if (!isLate) exchange = exchanges.start(call, addresses, { answered, ended });
         },
         (error: unknown) => {

@@ -48,9 +48,7 @@ export async function copyToPostgres(
           tell({ table: table.name, step, rows, of: table.count });
         const written = await copyTable(db, table, report("copying"));
         if (written !== (await digestOfCopy(db, table.name, report("checking")))) {
-          throw new SetupError(
-            `The copy of the table ${table.name} differs from the original, so nothing was kept. Is the database's encoding UTF8?`,
-          );
+          throw new SetupError(`The copy of the table ${table.name} differs from the original, so nothing was kept.`);
         }
       }
       await continueCounters(db);

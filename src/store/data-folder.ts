@@ -21,10 +21,13 @@ const OWNER_ONLY = 0o600;
 export class DataFolder {
   readonly storeFile: string;
   readonly masterKeyFile: string;
+  /** Left by `migrate-store`. */
+  readonly copiedFile: string;
 
   constructor(readonly path: string) {
     this.storeFile = join(path, "wakelane.db");
     this.masterKeyFile = join(path, "master.key");
+    this.copiedFile = join(path, "copied-to-postgresql");
   }
 
   create(): void {

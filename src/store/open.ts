@@ -45,7 +45,7 @@ export async function openStore(settings: Settings, { exclusive }: { exclusive: 
 async function connectPostgres(url: string, { masterKey }: Settings): Promise<Store> {
   if (!masterKey) {
     throw new SetupError(
-      "WAKELANE_MASTER_KEY is required with PostgreSQL. Make one with `openssl rand -base64 32`, and give every node the same.",
+      "WAKELANE_MASTER_KEY is required with PostgreSQL. Give every node the same: the store's own if it has one, as from master.key, or else the output of `openssl rand -base64 32`.",
     );
   }
   const { PostgresStore } = await import("./postgres/postgres-store.js");

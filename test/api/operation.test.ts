@@ -22,13 +22,17 @@ test("healthz fails while the dispatcher cannot do its work, and not while a rec
   await world.lane("a", { quiet_seconds: 0 });
   world.receiver.status = 500;
   await world.owner.sendHandoff({ to: "a", summary: "s" });
-  await world.pass(30 * SECOND);
+  await world.pass(20 * SECOND);
   expect(await health(world)).toEqual({ status: "ok" });
 
   const mend = await breakTheOutbox(world);
-  await world.owner.sendHandoff({ to: "a", summary: "s" });
-  for (let tick = 0; tick < 8; tick++) await world.pass(2 * SECOND);
-  expect(await health(world)).toMatchObject({ error: { code: "dispatcher_stuck" } });
+  const seen = [];
+  for (const summary of ["One job's trouble", "Everyone's"]) {
+    await world.owner.sendHandoff({ to: "a", summary });
+    for (let tick = 0; tick < 8; tick++) await world.pass(2 * SECOND);
+    seen.push(await health(world));
+  }
+  expect(seen).toMatchObject([{ status: "ok" }, { error: { code: "dispatcher_stuck" } }]);
 
   await mend();
   await world.pass(2 * SECOND);
@@ -41,8 +45,8 @@ test("healthz fails while the store takes no writes", async () => {
   const held = new Promise<void>((resolve) => {
     letGo = resolve;
   });
-  // SQLite has one writer, and a node has 16 connections to PostgreSQL.
-  const writers = times(onPostgres ? 16 : 1, () => world.server.services.store.write(() => held));
+  // As many as a node lets write at once.
+  const writers = times(onPostgres ? 8 : 1, () => world.server.services.store.write(() => held));
 
   const asked = health(world);
   await world.clock.timerSetFor(3 * SECOND);

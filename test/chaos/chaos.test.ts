@@ -26,6 +26,11 @@ const FAULTS: Record<string, (ledger: Ledger) => unknown> = {
     ),
   "never reached its subscriber": ({ told }) => told.splice(0),
   "had a gap": ({ streams }) => streams["lane-0"]?.splice(1, 1),
+  "in its stream 2 times": ({ streams, handoffs, claims }) => {
+    const { id, lane } = handoffs.find(({ id }) => !claims.includes(id)) as Ledger["handoffs"][0];
+    streams[lane]?.push(...streams[lane].filter(({ data }) => data.object_id === id));
+  },
+  "never reached the receiver": ({ wakes }) => wakes.splice(0),
   "Usage is": ({ afterwards }) => afterwards.usage++,
   "called, but not logged": ({ wakes }) => wakes.push({ batchId: "wb_1", handoffIds: [], answered2xx: true }),
 };

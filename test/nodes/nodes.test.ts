@@ -1,13 +1,19 @@
 import { randomBytes } from "node:crypto";
+import { EventEmitter, once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test as anyTest, expect } from "vitest";
+import { test as anyTest, expect, onTestFinished } from "vitest";
+import { startServer } from "../../src/app/server.js";
 import { MINUTE, SECOND } from "../../src/base/time.js";
+import { createClient } from "../../src/client/client.js";
 import { verifyWake } from "../../src/client/verify.js";
+import { readSettings } from "../../src/config/settings.js";
 import { storeWithAccount } from "../process/running.js";
-import { wakelane } from "../support/cli.js";
+import { serve, wakelane, wakelaneJson } from "../support/cli.js";
 import { rowCounts, startFullAccount } from "../support/everything.js";
+import { ManualClock } from "../support/manual-clock.js";
 import type { Call } from "../support/receiver.js";
+import { startReceiver } from "../support/receiver.js";
 import { inStore } from "../support/store.js";
 import { refusal, times } from "../support/world.js";
 import { initdb, ownPostgres, startCluster } from "./cluster.js";
@@ -143,6 +149,7 @@ test("migrate-store copies every row, and the server goes on from there with its
   const { migrations, ...counts } = await rowCounts({ WAKELANE_DATA });
   expect(JSON.parse(stdout).tables).toEqual(counts);
   expect((await migrate()).stderr).toContain("new, empty one");
+  expect((await wakelane(["account", "list"], { WAKELANE_DATA })).stderr).toContain("was copied to PostgreSQL");
 
   await world.restart({
     WAKELANE_DATABASE_URL,
@@ -179,4 +186,86 @@ test("migrate-store keeps nothing of a copy that does not read back the same", a
     stderr: expect.stringContaining("lanes differs"),
   });
   expect(await inStore(target, "SELECT 1 FROM accounts")).toEqual([]);
+});
+
+test("the call of a node that is killed is taken over within 20 seconds", async () => {
+  const receiver = await startReceiver();
+  const store = {
+    WAKELANE_DATABASE_URL: await postgres.newDatabase(),
+    WAKELANE_MASTER_KEY: randomBytes(32).toString("base64"),
+  };
+  const doomed = await serve(store);
+  const owner = createClient({
+    url: doomed.url,
+    key: (await wakelaneJson(["account", "create", "acme"], store)).owner_key,
+  });
+  await owner.createLane({ name: "a" });
+  await owner.setWakeTarget({
+    lane: "a",
+    kind: "claude_routine",
+    url: new URL("/v1/claude_code/routines/r/fire", receiver.url).href,
+    secret: "t",
+  });
+  receiver.respond = ({ response }) => void (receiver.calls.length > 1 && response.end("{}"));
+  await owner.sendHandoff({ to: "a", summary: "s" });
+  await receiver.call(1);
+
+  const clock = new ManualClock(Date.now());
+  const settings = {
+    WAKELANE_PORT: "0",
+    WAKELANE_SMTP_PORT: "off",
+    WAKELANE_ALLOW_TARGETS: "127.0.0.1",
+    WAKELANE_WAKE_RETRY_SECONDS: "1",
+  };
+  const survivor = await startServer(readSettings({ ...store, ...settings }), { clock });
+  onTestFinished(() => survivor.stop());
+  await survivor.idle();
+  await doomed.kill("SIGKILL");
+  expect(receiver.calls).toHaveLength(1);
+
+  clock.advance(20 * SECOND);
+  await receiver.call(2);
+});
+
+test("a lane whose lock is held holds up no other, however many writes wait for it", async () => {
+  const { env, owner, node } = await cluster();
+  for (const name of ["stuck", "free"]) await owner(0).createLane({ name });
+  const [{ id }] = await inStore(env, "SELECT id FROM lanes WHERE name = 'stuck'");
+  const lock = new EventEmitter();
+  const held = node(1).services.store.write(async (db) => {
+    await db.lock("lane", Number(id));
+    lock.emit("taken");
+    await once(lock, "let go");
+  });
+  await once(lock, "taken");
+
+  let stuck = 0;
+  const waiting = times(40, () =>
+    owner(0)
+      .sendHandoff({ to: "stuck", summary: "s" })
+      .then(() => stuck++),
+  );
+  await expect
+    .poll(() => inStore(env, "SELECT 1 FROM pg_locks WHERE NOT granted"), { timeout: 5000 })
+    .toSatisfy((locks) => locks.length >= 4);
+  await owner(0).sendHandoff({ to: "free", summary: "s" });
+  expect([stuck, (await owner(0).listHandoffs({ lane: "free" })).data.length]).toEqual([0, 1]);
+
+  lock.emit("let go");
+  await Promise.all([held, waiting]);
+  expect((await owner(0).listHandoffs({ lane: "stuck" })).data).toHaveLength(40);
+});
+
+test("a database that cannot hold all text is refused at the start", async () => {
+  const { url } = await postgres.server();
+  await inStore(
+    { WAKELANE_DATABASE_URL: `${url}/postgres` },
+    "CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0",
+  );
+
+  const started = await wakelane(["serve"], {
+    WAKELANE_DATABASE_URL: `${url}/latin`,
+    WAKELANE_MASTER_KEY: randomBytes(32).toString("base64"),
+  });
+  expect(started).toMatchObject({ code: 1, stderr: expect.stringContaining("encoding is LATIN1") });
 });

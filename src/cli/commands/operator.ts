@@ -99,6 +99,8 @@ export function addOperatorCommands(program: Parent): void {
         import("../../app/migrate-store.js"),
         import("../../config/settings.js"),
       ]);
+      if (to && !/^\s*postgres(ql)?:\/\//i.test(to))
+        throw new SetupError("--to must be a URL such as postgres://user:password@host/database.");
       let toldAt = 0;
       const migrated = await migrateStore(
         readSettings({ ...process.env, ...(to && { WAKELANE_DATABASE_URL: to }) }),

@@ -4,6 +4,8 @@ import utils from "pg/lib/utils.js";
 import { serialize } from "pg-protocol";
 import type { Statement } from "../sql.js";
 
+const ANSWERS_WITHIN_MS = 30_000;
+
 export interface Result {
   rows: Record<string, unknown>[];
   count: number;
@@ -25,7 +27,7 @@ const preparedOn = new WeakMap<pg.ClientBase, Map<string, Columns>>();
  * Runs statements in order, in one round trip. `client.query` would have the server describe and flush each one,
  * which costs more than running it. An error ends the batch.
  */
-export function executeBatch(client: pg.ClientBase, statements: Statement[]): Promise<Result[]> {
+export function executeBatch(client: pg.PoolClient, statements: Statement[]): Promise<Result[]> {
   const prepared = preparedOn.get(client) ?? new Map<string, Columns>();
   preparedOn.set(client, prepared);
   const fresh = new Map<string, Columns>();
@@ -33,7 +35,7 @@ export function executeBatch(client: pg.ClientBase, statements: Statement[]): Pr
   let rows: Result["rows"] = [];
   const textInHand = (): string => statements[results.length]?.text ?? "";
 
-  return new Promise((resolve, reject) => {
+  const answered = new Promise<Result[]>((resolve, reject) => {
     // pg's interface for a query that speaks the extended protocol itself, as pg-cursor does.
     const batch = {
       submit(connection: pg.Connection): void {
@@ -90,4 +92,11 @@ export function executeBatch(client: pg.ClientBase, statements: Statement[]): Pr
     };
     client.query(batch);
   });
+  return answerOf(client, answered);
+}
+
+/** A server that is frozen keeps its connections open and says nothing. Ending the connection fails the query. */
+export function answerOf<T>(client: pg.PoolClient, query: Promise<T>): Promise<T> {
+  const deadline = setTimeout(() => client.connection.stream.destroy(), ANSWERS_WITHIN_MS);
+  return query.finally(() => clearTimeout(deadline));
 }

@@ -97,7 +97,9 @@ export class PostgresTransaction extends Transaction {
   }
 
   async change(statement: Sql): Promise<number> {
-    return (await this.#execute(statement)).count;
+    const { count } = await this.session.execute(statement.compile("postgres"));
+    this.hasWritten ||= count > 0;
+    return count;
   }
 
   async insert(statement: Sql): Promise<number> {
@@ -144,7 +146,7 @@ export class PostgresTransaction extends Transaction {
   }
 }
 
-export function sessionOn(client: pg.ClientBase): Session {
+export function sessionOn(client: pg.PoolClient): Session {
   return {
     execute: async (statement) => (await executeBatch(client, [statement]).catch(rethrow))[0] as Result,
     runScript: async (script) => void (await client.query(script).catch(rethrow)),

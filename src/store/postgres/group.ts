@@ -26,7 +26,7 @@ export class Group {
   readonly #held = new Map<string, (() => void)[]>();
   #failure: { error: unknown } | undefined;
 
-  constructor(private readonly client: pg.ClientBase) {}
+  constructor(private readonly client: pg.PoolClient) {}
 
   /** Resolves once all have run, with nothing committed. Rejects if the transaction must be rolled back. */
   async run(works: Work[]): Promise<Outcome[]> {

@@ -1,4 +1,5 @@
 import pg from "pg";
+import { SetupError } from "../../base/errors.js";
 import { newId } from "../../base/ids.js";
 import { Signals } from "../signals.js";
 import { sql } from "../sql.js";
@@ -21,7 +22,14 @@ export class PostgresStore implements Store {
   static async connect(url: string): Promise<PostgresStore> {
     const store = new PostgresStore(url);
     await store.#broadcast.connect();
-    return store;
+    const { encoding } = await store.reader.one<{ encoding: string }>(
+      sql`SELECT current_setting('server_encoding') AS encoding`,
+    );
+    if (encoding === "UTF8") return store;
+    await store.close();
+    throw new SetupError(
+      `The PostgreSQL database's encoding is ${encoding}, which cannot hold all text. Make one with ENCODING 'UTF8'.`,
+    );
   }
 
   private constructor(url: string) {

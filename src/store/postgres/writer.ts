@@ -1,7 +1,9 @@
+import pLimit from "p-limit";
 import type pg from "pg";
 import { codeOf } from "../../base/errors.js";
 import type { Transaction } from "../store.js";
 import { StoreUnavailable } from "../store.js";
+import { answerOf } from "./batch.js";
 import { PostgresTransaction, rethrow, sessionOn } from "./connection.js";
 import type { Outcome, Work } from "./group.js";
 import { Group } from "./group.js";
@@ -13,8 +15,9 @@ const LARGEST_GROUP = 128;
 
 /** Our locks rely on each statement seeing what committed before it, whatever the server's default. */
 const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED";
-/** One member that must wait, as for a frozen node's lock, breaks the group up and does not hold up the others. */
-const BEGIN_GROUP = `${BEGIN}; SET LOCAL lock_timeout = '250ms'`;
+/** A write that must wait, as for a frozen node's lock, steps aside and does not hold up the others. */
+const BEGIN_IMPATIENTLY = `${BEGIN}; SET LOCAL lock_timeout = '250ms'`;
+const LOCK_TIMEOUT = "55P03";
 
 interface Write {
   work: Work;
@@ -25,6 +28,9 @@ interface Write {
 export class Writer {
   /** By sort, the writes that wait while a group of that sort is under way. */
   readonly #waiting = new Map<string, Write[]>();
+  // Together less than the pool, so that writes which wait for locks leave room for reads and groups.
+  readonly #firstTries = pLimit(8);
+  readonly #patientTries = pLimit(4);
 
   constructor(
     private readonly pool: pg.Pool,
@@ -32,16 +38,20 @@ export class Writer {
   ) {}
 
   async alone<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    const run = (begin: string) =>
+      this.#inTransaction(begin, async (client) => {
+        const transaction = new PostgresTransaction(sessionOn(client));
+        return { value: await transaction.carryOut(work), signals: transaction.signals };
+      });
     for (let tries = 1; ; tries++) {
       try {
-        const { value, signals } = await this.#inTransaction(BEGIN, async (client) => {
-          const transaction = new PostgresTransaction(sessionOn(client));
-          return { value: await transaction.carryOut(work), signals: transaction.signals };
-        });
+        const { value, signals } = await (tries === 1
+          ? this.#firstTries(run, BEGIN_IMPATIENTLY)
+          : this.#patientTries(run, BEGIN));
         this.onCommit(signals);
         return value;
       } catch (error) {
-        if (!LOST_RACE.has(codeOf(error)) || tries === MOST_TRIES) throw error;
+        if (!(LOST_RACE.has(codeOf(error)) || codeOf(error) === LOCK_TIMEOUT) || tries === MOST_TRIES) throw error;
       }
     }
   }
@@ -66,7 +76,7 @@ export class Writer {
   async #commit(group: Write[]): Promise<void> {
     let outcomes: Outcome[];
     try {
-      outcomes = await this.#inTransaction(BEGIN_GROUP, (client) =>
+      outcomes = await this.#inTransaction(BEGIN_IMPATIENTLY, (client) =>
         new Group(client).run(group.map(({ work }) => work)),
       );
     } catch (error) {
@@ -87,13 +97,13 @@ export class Writer {
   async #inTransaction<T>(begin: string, run: (client: pg.PoolClient) => Promise<T>): Promise<T> {
     const client = await this.pool.connect().catch(rethrow);
     try {
-      await client.query(begin).catch(rethrow);
+      await answerOf(client, client.query(begin)).catch(rethrow);
       const value = await run(client);
-      await client.query("COMMIT").catch(rethrow);
+      await answerOf(client, client.query("COMMIT")).catch(rethrow);
       client.release();
       return value;
     } catch (error) {
-      await client.query("ROLLBACK").then(
+      await answerOf(client, client.query("ROLLBACK")).then(
         () => client.release(),
         (broken: Error) => client.release(broken),
       );
