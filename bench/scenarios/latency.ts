@@ -31,6 +31,7 @@ export const latency: Scenario = {
     return {
       table: Object.fromEntries(rows),
       targets: [
+        atMost(10, msAt(0.5, wakelaneOnSqlite.name), "SQLite's median in ms"),
         atMost(1, ratio(wakelaneOnSqlite, bullmq), "SQLite's median to BullMQ's"),
         atMost(0.1, ratio(wakelaneOnPostgres, pgBoss), "PostgreSQL's median to pg-boss's"),
       ],

@@ -7,13 +7,13 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { host } from "../../src/config/setting-types.js";
+import { complaint } from "../process/commands.js";
+import { serveAccount, storeWithAccount } from "../process/running.js";
 import { openssl } from "../support/certificate.js";
 import { wakelane, wakelaneJson } from "../support/cli.js";
 import { mcpHost } from "../support/mcp.js";
 import { oauthApp, REDIRECT } from "../support/oauth.js";
 import { temporaryFolder, test } from "../support/store.js";
-import { complaint } from "./commands.js";
-import { serveAccount, storeWithAccount } from "./running.js";
 
 test.skipIf(!openssl)(
   "an app known only by its metadata document connects, and the owner sees who published it",
