@@ -11,7 +11,8 @@ import { MAIL_IS_HELD } from "../mail/decide.js";
 import { oldestFirst, toPage } from "../store/paging.js";
 import { among, given, sql } from "../store/sql.js";
 import type { Batch } from "../wake/batches.js";
-import { WAKE, wakeQueue } from "../wake/batches.js";
+import { wakeQueue } from "../wake/batches.js";
+import { dailyCounts } from "../wake/daily-counts.js";
 import { viewWakeReport } from "../wake/delivery-log.js";
 import { findTarget, quietUntil } from "../wake/target-rows.js";
 import { findRunner, isConnected, isRunning } from "../work/runner-rows.js";
@@ -23,9 +24,7 @@ const DAYS_SHOWN = 14;
 export async function getOverview(context: Context, { account, lane }: Caller): Promise<Output<"getOverview">> {
   const { db, now } = context;
   const firstDay = startOfDay(now) - (DAYS_SHOWN - 1) * DAY;
-  const counts = await db.all<{ day: number; delivered: number; calls: number }>(sql`
-    SELECT at / 86400000 AS day, sum(CASE outcome WHEN 'delivered' THEN 1 ELSE 0 END) AS delivered, count(*) AS calls
-    FROM attempts WHERE account_id = ${account.id} AND kind = ${WAKE} AND at >= ${firstDay} AND outcome <> 'skipped' GROUP BY 1`);
+  const counts = await dailyCounts(context, account.id, firstDay);
   const days = Array.from({ length: DAYS_SHOWN }, (_, index) => {
     const { delivered = 0, calls = 0 } = counts.find(({ day }) => day === firstDay / DAY + index) ?? {};
     return { day: isoTime(firstDay + index * DAY).slice(0, 10), delivered, failed: calls - delivered };

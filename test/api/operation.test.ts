@@ -160,3 +160,25 @@ test("deleting an account leaves no row of it, frees its name, and spares a mail
   const [shared] = (await other.listDeliveries()).data;
   expect(await (await other.downloadRaw({ id: shared?.id as string })).text()).toContain(raw);
 });
+
+test("the overview counts each wake once, however often it is asked while the log grows", async () => {
+  const world = await startWorld({ plan: "unlimited" });
+  await world.lane("a", { quiet_seconds: 0 });
+  const seen = [];
+  for (const wait of [0, 0, DAY]) {
+    await world.pass(wait);
+    await times(8, async () => {
+      for (let count = 0; count < 70; count++) await world.owner.sendHandoff({ to: "a", summary: "s" });
+    });
+    await world.settle();
+    for (const { days } of await times(2, () => world.owner.getOverview()))
+      seen.push(
+        days
+          .slice(-2)
+          .map(({ delivered }) => delivered)
+          .join(),
+      );
+  }
+
+  expect(seen).toEqual(["0,560", "0,560", "0,1120", "0,1120", "1120,560", "1120,560"]);
+});
