@@ -6,10 +6,11 @@ import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { WAKELANE } from "../bench/contenders/wakelane.js";
 import type { DeliverySummary } from "../src/api/deliveries.js";
-import { createClient, paginate } from "../src/client/client.js";
+import { createClient } from "../src/client/client.js";
 import type { Client } from "../src/client/index.js";
 import { LEASE_MS } from "../src/dispatch/attempt.js";
 import { serveDns } from "../test/support/dns-server.js";
+import { everything } from "../test/support/lists.js";
 import { startPostgres } from "../test/support/postgres.js";
 import { findInitdb } from "../test/support/programs.js";
 import { diceFor } from "./dice.js";
@@ -144,10 +145,4 @@ async function lookAfterwards(
     log: await everything((cursor) => owner.listWakes({ cursor, limit: 200 })),
     usage: (await owner.getUsage()).wakes,
   };
-}
-
-async function everything<Entry>(list: Parameters<typeof paginate<Entry>>[0]) {
-  const entries: Entry[] = [];
-  for await (const entry of paginate(list)) entries.push(entry);
-  return entries;
 }

@@ -7,7 +7,7 @@ import { isoTime } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { LaneRef } from "../core/events.js";
 import { announce, laneTopic } from "../inbox/journal.js";
-import { oldestFirst, toPage } from "../store/paging.js";
+import { oldestFirst, toAwaitedPage } from "../store/paging.js";
 import { row, sql } from "../store/sql.js";
 import type { Flag } from "../store/store.js";
 import { type Caller, OWNER_LANE } from "./caller.js";
@@ -74,8 +74,7 @@ export async function listKeys(
   const lane = await laneFilter(context, caller, input.lane);
   const scope = lane ? sql`keys.lane_id = ${lane.id}` : sql`keys.account_id = ${caller.account.id}`;
   const keys = await context.db.all<KeyRow>(sql`${KEYS} WHERE ${scope} ${oldestFirst(sql`keys.seq`, input)}`);
-  const page = toPage(keys, input, (key) => viewKey(context, key));
-  return { ...page, data: await Promise.all(page.data) };
+  return toAwaitedPage(keys, input, (key) => viewKey(context, key));
 }
 
 export async function updateKey(

@@ -41,7 +41,7 @@ export function fullAddress(context: Context, address: MailAccount & { local: st
 }
 
 /** A condition on `accounts`. An account's first domain goes on working once it has its own. */
-export function hasDomain({ services }: Context, domain: string): Sql {
+function hasDomain({ services }: Context, domain: string): Sql {
   const suffix = `.${services.settings.mailDomain}`;
   return domain.endsWith(suffix)
     ? sql`accounts.slug = ${domain.slice(0, -suffix.length)}`

@@ -9,7 +9,7 @@ import { newId } from "../base/ids.js";
 import { isoTime } from "../base/time.js";
 import type { Context, WriteContext } from "../core/context.js";
 import type { LaneRef } from "../core/events.js";
-import { oldestFirst, toPage } from "../store/paging.js";
+import { oldestFirst, toAwaitedPage } from "../store/paging.js";
 import { given, row, sql } from "../store/sql.js";
 import {
   ADDRESSES,
@@ -80,8 +80,7 @@ export async function listAddresses(
   const addresses = await context.db.all<AddressRow>(sql`
     ${ADDRESSES} WHERE ${inReach(caller, "addresses")} ${given(lane, ({ id }) => sql`AND addresses.lane_id = ${id}`)}
     ${oldestFirst(sql`addresses.seq`, input)}`);
-  const page = toPage(addresses, input, (address) => viewAddress(context, caller, address));
-  return { ...page, data: await Promise.all(page.data) };
+  return toAwaitedPage(addresses, input, (address) => viewAddress(context, caller, address));
 }
 
 export async function getAddress(context: Context, caller: Caller, { id }: Input<"getAddress">): Promise<Address> {

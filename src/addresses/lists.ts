@@ -39,12 +39,7 @@ export async function addEntry(
   );
 }
 
-export async function removeEntry(
-  { db }: WriteContext,
-  addressId: string,
-  list: ListName,
-  entry: string,
-): Promise<boolean> {
+async function removeEntry({ db }: WriteContext, addressId: string, list: ListName, entry: string): Promise<boolean> {
   return (
     (await db.change(
       sql`DELETE FROM address_lists WHERE address_id = ${addressId} AND entry = ${entry} AND list = ${list}`,

@@ -17,8 +17,6 @@ export const MAIL_EVENTS = [
   "tenant.paused",
 ] as const;
 
-export type MailEventType = (typeof MAIL_EVENTS)[number];
-
 export const ownAddress = field
   .lineUpTo(320)
   .describe("One of your addresses: in full, its part before the @, or its id.");

@@ -15,7 +15,7 @@ const address = field.text
   .overwrite((text) => text.replace(/^<(.*)>$/, "$1"));
 
 /** The envelope goes in the query, so that the body can be the message exactly as it came. */
-export const inboundQuery = z.strictObject({
+const inboundQuery = z.strictObject({
   from: address.describe("MAIL FROM. Empty for the null sender."),
   to: z
     .preprocess((to) => (typeof to === "string" ? [to] : to), field.listUpTo(MOST_RECIPIENTS, address))

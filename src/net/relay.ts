@@ -6,7 +6,7 @@ import { MINUTE, SECOND } from "../base/time.js";
 import type { RelaySettings } from "../config/settings.js";
 import type { CallResult } from "./call-result.js";
 
-export const RELAY_DEADLINE_MS = 2 * MINUTE;
+const RELAY_DEADLINE_MS = 2 * MINUTE;
 
 export interface RelayResult extends CallResult {
   /** The relay's last words. */

@@ -8,7 +8,7 @@ import type { Context } from "../core/context.js";
 import { attemptsOfQueue } from "../dispatch/attempt-log.js";
 import { countOpenItems } from "../inbox/items.js";
 import { MAIL_IS_HELD } from "../mail/decide.js";
-import { oldestFirst, toPage } from "../store/paging.js";
+import { oldestFirst, toAwaitedPage } from "../store/paging.js";
 import { among, given, sql } from "../store/sql.js";
 import type { Batch } from "../wake/batches.js";
 import { wakeQueue } from "../wake/batches.js";
@@ -53,8 +53,7 @@ export async function listLaneStates(
   const lanes = await context.db.all<{ seq: number; name: string }>(sql`
     SELECT id AS seq, name FROM lanes WHERE account_id = ${caller.account.id} ${given(input.name, (name) => sql`AND name = ${name}`)}
     ${oldestFirst(sql`id`, input)}`);
-  const page = toPage(lanes, input, ({ seq, name }) => stateOf(context, seq, name));
-  return { ...page, data: await Promise.all(page.data) };
+  return toAwaitedPage(lanes, input, ({ seq, name }) => stateOf(context, seq, name));
 }
 
 async function stateOf(context: Context, laneId: number, name: string): Promise<LaneState> {

@@ -30,6 +30,16 @@ export function toPage<Row extends { seq: number }, T>(
   };
 }
 
+/** For a view that must read more than its row. */
+export async function toAwaitedPage<Row extends { seq: number }, T>(
+  rows: Row[],
+  request: PageRequest,
+  view: (row: Row) => Promise<T>,
+): Promise<Page<T>> {
+  const page = toPage(rows, request, view);
+  return { ...page, data: await Promise.all(page.data) };
+}
+
 /** How many of the first entries fit in a budget. */
 export function countWithin(sizes: number[], budget: number): number {
   let used = 0;

@@ -9,8 +9,8 @@ import type { CallResult } from "../net/call-result.js";
 import { fieldsOf } from "../net/replies.js";
 import type { PostResult } from "../net/sender.js";
 
-export const EVENT_DEADLINE_MS = 10 * SECOND;
-export const CHALLENGE_DEADLINE_MS = 5 * SECOND;
+const EVENT_DEADLINE_MS = 10 * SECOND;
+const CHALLENGE_DEADLINE_MS = 5 * SECOND;
 
 export const CHALLENGES: Rate = { what: "challenges for one account", count: 120, perMs: MINUTE };
 

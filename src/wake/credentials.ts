@@ -32,7 +32,7 @@ export function secretToSet(input: Saving, before: Target | undefined): string |
   const sameKind = before?.kind === input.kind ? before : undefined;
   const given = input.secret;
   if (preset && preset.secret !== "shared")
-    return tokenToSet(preset, given?.trim() || (given && undefined), mayKeep(input, before) && Boolean(before?.secret));
+    return tokenToSet(preset, given, mayKeep(input, before) && Boolean(before?.secret));
 
   if (given === null && preset) throw invalid(`secret must not be null: ${preset.label} checks a signature.`);
   if (given === null || given?.trim()) return given;
@@ -41,7 +41,7 @@ export function secretToSet(input: Saving, before: Target | undefined): string |
 }
 
 function tokenToSet(preset: Preset, given: string | null | undefined, canKeep: boolean): string | null | undefined {
-  const token = given?.replace(/^bearer\s+/i, "");
+  const token = given?.trim().replace(/^bearer\s+/i, "");
   if (token && !/^[!-~]+$/.test(token))
     throw invalid("secret must be the token alone, in printable ASCII without spaces.");
   if (token) return token;

@@ -2,10 +2,11 @@ import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { wakelaneJson } from "../support/cli.js";
+import { everything } from "../support/lists.js";
 import { inStore, onPostgres, temporaryFolder, test } from "../support/store.js";
 import { refusal, times } from "../support/world.js";
 import { complaint, shown } from "./commands.js";
-import { everything, PATIENTLY, serveAccount, startWithLane } from "./running.js";
+import { PATIENTLY, serveAccount, startWithLane } from "./running.js";
 
 test.skipIf(onPostgres)(
   "a backup taken under load restores whole: all that was accepted before it is there, and gets woken",

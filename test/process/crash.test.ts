@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { expect } from "vitest";
 import { type Client, type WakeBody, WakelaneError } from "../../src/client/index.js";
+import { everything } from "../support/lists.js";
 import { startReceiver } from "../support/receiver.js";
 import { inStore, test } from "../support/store.js";
 import { faultsIn, type Ledger } from "./crash-ledger.js";
-import { everything, PATIENTLY, serveAccount, storeWithAccount } from "./running.js";
+import { PATIENTLY, serveAccount, storeWithAccount } from "./running.js";
 
 const SEED = Number(process.env.CRASH_SEED ?? 1);
 const ROUNDS = 6;

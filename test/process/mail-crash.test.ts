@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { expect } from "vitest";
 import type { DeliverySummary } from "../../src/client/index.js";
+import { everything } from "../support/lists.js";
 import { DESK, message, smtpSession } from "../support/mail.js";
 import { inStore, test } from "../support/store.js";
-import { everything, PATIENTLY, serveAccount, startWithAddress } from "./running.js";
+import { PATIENTLY, serveAccount, startWithAddress } from "./running.js";
 
 const SEED = Number(process.env.CRASH_SEED ?? 1);
 const ROUNDS = 6;

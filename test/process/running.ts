@@ -1,4 +1,4 @@
-import { createClient, paginate } from "../../src/client/index.js";
+import { createClient } from "../../src/client/index.js";
 import { serve, wakelaneJson } from "../support/cli.js";
 import { startDns } from "../support/dns.js";
 import { answering, FRIEND } from "../support/mail.js";
@@ -46,12 +46,6 @@ export async function startWithAddress(plan?: string) {
   const { id } = await running.owner.claimAddress({ local: "desk", lane: "agent" });
   await running.owner.updateAddress({ id, allow: [FRIEND] });
   return { ...running, account, receiver, asAgent: { ...running.asOwner, WAKELANE_KEY: key } };
-}
-
-export async function everything<Entry>(list: Parameters<typeof paginate<Entry>>[0]) {
-  const entries: Entry[] = [];
-  for await (const entry of paginate(list)) entries.push(entry);
-  return entries;
 }
 
 /** How long `expect.poll` may wait for another process. A bound for a busy machine, never an expectation. */

@@ -23,7 +23,7 @@ function unlessRepeat(seen: Set<string>, key: string | undefined, first: Answer,
   return { answer: first, started: true as const };
 }
 
-export const STAND_INS = {
+const STAND_INS = {
   claude_routine: {
     path: "/v1/claude_code/routines/trig_1/fire",
     answer(call) {

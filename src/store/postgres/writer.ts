@@ -8,8 +8,8 @@ import { PostgresTransaction, rethrow, sessionOn } from "./connection.js";
 import type { Outcome, Work } from "./group.js";
 import { Group } from "./group.js";
 
-/** Serialization failure and deadlock: the transaction lost a race, and is sound to run again. */
-const LOST_RACE = new Set(["40001", "40P01"]);
+/** Serialization failure, deadlock and lock timeout: the transaction lost a race, and is sound to run again. */
+const LOST_RACE = new Set(["40001", "40P01", "55P03"]);
 const MOST_TRIES = 5;
 const LARGEST_GROUP = 128;
 
@@ -17,7 +17,6 @@ const LARGEST_GROUP = 128;
 const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED";
 /** A write that must wait, as for a frozen node's lock, steps aside and does not hold up the others. */
 const BEGIN_IMPATIENTLY = `${BEGIN}; SET LOCAL lock_timeout = '250ms'`;
-const LOCK_TIMEOUT = "55P03";
 
 interface Write {
   work: Work;
@@ -51,7 +50,7 @@ export class Writer {
         this.onCommit(signals);
         return value;
       } catch (error) {
-        if (!(LOST_RACE.has(codeOf(error)) || codeOf(error) === LOCK_TIMEOUT) || tries === MOST_TRIES) throw error;
+        if (!LOST_RACE.has(codeOf(error)) || tries === MOST_TRIES) throw error;
       }
     }
   }
