@@ -8,6 +8,7 @@ import { ConsentPage } from "./consent-page.js";
 import { isSignedOut, signOut } from "./data/api.js";
 import { useAction, useApi } from "./data/hooks.js";
 import { HomePage } from "./home/home-page.js";
+import { HookPage, HooksPage } from "./hooks/hooks-page.js";
 import icon from "./icon.svg";
 import { LanePage } from "./lanes/lane-page.js";
 import { LanesPage } from "./lanes/lanes-page.js";
@@ -20,6 +21,7 @@ import { MailboxesPage } from "./mailboxes/mailboxes-page.js";
 import { Page, Tab, To } from "./parts/layout.js";
 import { Loaded } from "./parts/loading.js";
 import { Problem } from "./parts/status.js";
+import { SchedulesPage } from "./schedules/schedules-page.js";
 import { SignInPage, useLinkSignIn } from "./sign-in-page.js";
 
 export function App(): ReactNode {
@@ -55,6 +57,9 @@ function Views(): ReactNode {
       <Route path="/account" component={AccountPage} />
       <Route path="/lanes" component={LanesPage} />
       <Route path="/lanes/:name">{({ name }) => <LanePage lane={name} />}</Route>
+      <Route path="/schedules" component={SchedulesPage} />
+      <Route path="/webhooks" component={HooksPage} />
+      <Route path="/webhooks/:id">{({ id }) => <HookPage id={id} />}</Route>
       <Route path="/notes" component={NotesPage} />
       <Route path="/threads/:id">{({ id }) => <ThreadPage id={id} />}</Route>
       <Route path="/mail" component={MailPage} />

@@ -6,12 +6,14 @@ import { addConnectCommand } from "./commands/connect.js";
 import { addExportCommand } from "./commands/export.js";
 import { addFileCommands } from "./commands/files.js";
 import { addHandoffCommands } from "./commands/handoffs.js";
+import { addHookCommands } from "./commands/hooks.js";
 import { addLaneCommands } from "./commands/lane.js";
 import { addMailCommands } from "./commands/mail.js";
 import { addMailboxCommands } from "./commands/mailbox.js";
 import { addOperatorCommands } from "./commands/operator.js";
 import { addPinCommands } from "./commands/pins.js";
 import { addRunCommand } from "./commands/run.js";
+import { addScheduleCommands } from "./commands/schedules.js";
 import { addSubscriptionCommands } from "./commands/subscriptions.js";
 import { addWakeCommands } from "./commands/wake.js";
 
@@ -32,6 +34,8 @@ export function createProgram(): Command {
 
   program.commandsGroup("Everyday work, with WAKELANE_URL and WAKELANE_KEY:");
   addHandoffCommands(program);
+  addScheduleCommands(program);
+  addHookCommands(program);
   addFileCommands(program);
   addPinCommands(program);
   addLaneCommands(program);

@@ -6,6 +6,7 @@ import { MINUTE } from "../../platform/time.js";
 import { addApiRoutes } from "./api-routes.js";
 import { addConsoleRoutes } from "./console-routes.js";
 import { errorHandler, noSuchRoute, sendRefusal } from "./errors.js";
+import { addHookRoute } from "./hook-route.js";
 import { budgetBytesInFlight } from "./in-flight.js";
 import { addInboundRoute } from "./inbound-route.js";
 import { openApiDocument } from "./openapi.js";
@@ -42,5 +43,6 @@ export function createHttpServer(services: Services, mailGate: MailGate): Fastif
   addSignInRoutes(app, services);
   addConsoleRoutes(app, services);
   addInboundRoute(app, services, mailGate);
+  addHookRoute(app, services);
   return app;
 }

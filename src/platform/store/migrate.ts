@@ -14,6 +14,9 @@ import { growth } from "./migrations/011-growth.js";
 import { desks } from "./migrations/012-desks.js";
 import { mailboxes } from "./migrations/013-mailboxes.js";
 import { files } from "./migrations/014-files.js";
+import { later } from "./migrations/015-later.js";
+import { schedules } from "./migrations/016-schedules.js";
+import { hooks } from "./migrations/017-hooks.js";
 import { type Migration, SCHEMA_WORDS } from "./migrations/schema-words.js";
 import { byDialect, sql } from "./sql.js";
 import type { Reader, Store } from "./store.js";
@@ -34,6 +37,9 @@ const MIGRATIONS: Migration[] = [
   desks,
   mailboxes,
   files,
+  later,
+  schedules,
+  hooks,
 ];
 
 export const LATEST_FORMAT: number = MIGRATIONS.length;

@@ -1,0 +1,3 @@
+import type { Parent } from "../command.js";
+
+export function addScheduleCommands(_program: Parent): void {}
