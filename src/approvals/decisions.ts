@@ -61,7 +61,7 @@ export async function decide(
   review(context, approvalsWait, lane.account_id);
   if (!deliveryId || status === "failed") return;
   await (status === "approved"
-    ? sendApproved(context, deliveryId, allowRecipients)
+    ? sendApproved(context, deliveryId, JSON.parse(approval.reasons), allowRecipients)
     : sendRejected(context, deliveryId));
   recheck(context, restoredMailWaits, lane.account_id);
 }

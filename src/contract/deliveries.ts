@@ -3,7 +3,17 @@ import * as field from "./fields.js";
 import { attachmentNumber, download, ownAddress } from "./mail-fields.js";
 import { operation } from "./operation.js";
 
-const STATUSES = ["delivered", "held", "rejected", "awaiting_approval", "queued", "sent", "bounced", "failed"] as const;
+const STATUSES = [
+  "delivered",
+  "held",
+  "rejected",
+  "awaiting_approval",
+  "scheduled",
+  "queued",
+  "sent",
+  "bounced",
+  "failed",
+] as const;
 
 export const deliveryStatus = z.enum(STATUSES);
 
@@ -77,6 +87,7 @@ export const deliverySummary = z
     labels: z.array(z.string()),
     automated: z.enum(["bounce", "auto_reply", "bulk"]).nullable(),
     created_at: field.timestamp,
+    deliver_at: field.timestamp.optional().describe("Of a mail that was sent for later."),
     closed_at: field.timestamp.nullable(),
   })
   .meta({ id: "DeliverySummary" });

@@ -2,12 +2,13 @@ import { z } from "zod";
 import * as field from "./fields.js";
 import { attached, fileIds } from "./files.js";
 import { operation } from "./operation.js";
+import { WHEN_IN_WORDS, when } from "./when.js";
 
 const noteSummary = z
   .object({
     id: z.string(),
     thread_id: z.string(),
-    from: z.string(),
+    from: z.string().describe("A lane, or else wakelane, schedule:ID or hook:NAME."),
     to: z.string().nullable().describe("Null unless the note is a handoff, as are status and hop."),
     summary: z.string(),
     status: z.enum(["open", "closed"]).nullable(),
@@ -15,6 +16,7 @@ const noteSummary = z
     is_result: z.boolean().describe("It answers a handoff of yours, and needs no answer itself."),
     result_of: z.string().nullable().describe("The handoff that a result answers."),
     created_at: field.timestamp,
+    deliver_at: field.timestamp.optional().describe("Of a handoff that was sent for later."),
     closed_at: field.timestamp.nullable(),
   })
   .meta({ id: "NoteSummary" });
@@ -41,6 +43,7 @@ const noteFields = {
   thread_id: field.optional(field.id).describe("Leave it out to start a thread."),
   files: fileIds,
   about: field.about,
+  deliver_at: field.optional(when).describe(`Hands it over only then. ${WHEN_IN_WORDS}`),
 };
 
 export const handoffOperations = {

@@ -6,6 +6,7 @@ import * as field from "./fields.js";
 import { fileIds } from "./files.js";
 import { mailSubject, mailText, ownAddress } from "./mail-fields.js";
 import { operation } from "./operation.js";
+import { WHEN_IN_WORDS, when } from "./when.js";
 
 export const MOST_RECIPIENTS_OF_A_SEND = 50;
 
@@ -64,6 +65,10 @@ export const messageOperations = {
       attachments: field.optional(field.listUpTo(50, attachment)),
       files: fileIds,
       about: field.about,
+      deliver_at: field.optional(when).describe(`Sends it only then. ${WHEN_IN_WORDS}`),
+      follow_up_at: field
+        .optional(when)
+        .describe("If no person has answered by then, you get a handoff. As deliver_at, from which a wait counts."),
     }),
     output: z.object({
       id: z.string(),
@@ -71,6 +76,9 @@ export const messageOperations = {
       thread_id: z.string(),
       approval_id: z.string().optional(),
       approval_reasons: z.array(z.string()).optional(),
+      deliver_at: field.timestamp.optional(),
+      follow_up_at: field.timestamp.optional(),
+      follow_up_id: z.string().optional().describe("Calls the follow-up off."),
     }),
   }),
 

@@ -5,10 +5,13 @@ import { approvalOperations } from "./approvals.js";
 import { deliveryOperations } from "./deliveries.js";
 import { fileOperations } from "./files.js";
 import { handoffOperations } from "./handoffs.js";
+import { hookOperations } from "./hooks.js";
+import { laterOperations } from "./later.js";
 import { mailboxOperations } from "./mailboxes.js";
 import { messageOperations } from "./messages.js";
 import { overviewOperations } from "./overview.js";
 import { readingOperations } from "./reading.js";
+import { scheduleOperations } from "./schedules.js";
 import { subscriptionOperations } from "./subscriptions.js";
 import { wakeOperations } from "./wake.js";
 import { workOperations } from "./work.js";
@@ -16,6 +19,9 @@ import { workOperations } from "./work.js";
 export const operationGroups = {
   Accounts: accountOperations,
   Handoffs: handoffOperations,
+  Later: laterOperations,
+  Schedules: scheduleOperations,
+  Hooks: hookOperations,
   Files: fileOperations,
   Reading: readingOperations,
   Wakes: wakeOperations,

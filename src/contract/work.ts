@@ -27,6 +27,8 @@ const STATES = [
   "held",
   "rejected",
   "with_owner",
+  "scheduled",
+  "snoozed",
   "sending",
   "claimed",
   "waiting",

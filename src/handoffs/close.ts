@@ -5,14 +5,16 @@ import { LONGEST_SUMMARY } from "../contract/fields.js";
 import type { Input, Output } from "../contract/operations.js";
 import { requireListable } from "../files/listings.js";
 import { recheck } from "../inbox/alerts.js";
+import { itemAt } from "../inbox/items.js";
 import { closeItem } from "../inbox/move.js";
 import { markRead } from "../inbox/reading.js";
-import { invalid, Refusal } from "../platform/errors.js";
+import { notDue } from "../inbox/snoozing.js";
+import { invalid } from "../platform/errors.js";
 import type { WriteContext } from "../platform/runtime/context.js";
 import { announce } from "../platform/runtime/context.js";
 import { sql } from "../platform/store/sql.js";
 import { counted, LINE_BREAK, shorten } from "../platform/text.js";
-import { findHandoff, type HandoffRow } from "./inbox.js";
+import { findHandoff, type HandoffRow, requireRecipientOrOwner } from "./inbox.js";
 import type { NoteRow } from "./note-rows.js";
 import { viewNote } from "./note-rows.js";
 import { ownerBacklogIsFull } from "./owner-backlog.js";
@@ -28,15 +30,13 @@ export async function closeHandoff(
   input: Input<"closeHandoff">,
 ): Promise<Output<"closeHandoff">> {
   const handoff = await findHandoff(context, caller, input.id);
-  if (!caller.isOwner && handoff.to_lane_id !== caller.lane.id) {
-    throw new Refusal(
-      403,
-      "not_recipient",
-      `Only "${handoff.to_lane}", to whom it is addressed, or the owner can close this handoff.`,
-    );
-  }
+  requireRecipientOrOwner(caller, handoff, "close");
   const thread = await lockThread(context, caller, handoff.thread_id);
   await lockLanes(context, [handoff.from_lane_id ?? handoff.to_lane_id, handoff.to_lane_id]);
+  if (handoff.deliver_at !== null && !caller.isOwner && caller.lane.id !== handoff.from_lane_id) {
+    const item = await itemAt(context, handoff.item_seq);
+    if (item.put_off === "scheduled" && item.state !== "closed") throw notDue(item);
+  }
   // Each party gives one result. It may follow the close, so that work finished after the owner closed it is not lost.
   const earlier = await context.db.find<Answer>(
     sql`SELECT id, item_seq FROM notes WHERE result_of = ${handoff.id} AND from_lane_id = ${caller.lane.id}`,
@@ -94,7 +94,7 @@ async function sendResult(
       "result must be left out: this handoff is itself a result, and needs no answer. Close it without one.",
     );
   }
-  if (handoff.from_lane_id === null) {
+  if (handoff.from_lane_id === null && handoff.source === null) {
     throw invalid(
       "result must be left out: this is a notice from the server, which reads no answers. Close it without one.",
     );
@@ -105,12 +105,15 @@ async function sendResult(
   // The owner's answer starts the count again, as any handoff of theirs does.
   const hop = caller.isOwner ? 1 : thread.hops;
   if (hop !== thread.hops) await setHops(context, thread.id, hop);
+  // A schedule and a hook read nothing, and a lane need not be woken to hear what it did about its own reminder.
+  const reader = handoff.deliver_at !== null && handoff.from_lane_id === caller.lane.id ? null : handoff.from_lane_id;
   const [firstLine = ""] = text.trim().split(LINE_BREAK, 1);
   return writeNote(context, {
     accountId: caller.account.id,
     threadId: handoff.thread_id,
     from: caller.lane,
-    to: { lane: await laneById(context, handoff.from_lane_id), hop, resultOf: handoff.id },
+    to: reader === null ? undefined : { lane: await laneById(context, reader), hop },
+    resultOf: handoff.id,
     summary: shorten(firstLine.trim(), LONGEST_SUMMARY) || counted(files.length, "file"),
     body: text,
     files,

@@ -3,7 +3,7 @@ import { laneInReach } from "../accounts/lanes.js";
 import type { Input, Output } from "../contract/operations.js";
 import { openItemsPage } from "../inbox/open-items.js";
 import { noteRead, readItem } from "../inbox/reading.js";
-import { notFound } from "../platform/errors.js";
+import { notFound, Refusal } from "../platform/errors.js";
 import type { Context } from "../platform/runtime/context.js";
 import { amongRows, oldestFirst, toPage } from "../platform/store/paging.js";
 import { sql } from "../platform/store/sql.js";
@@ -24,6 +24,15 @@ export async function findHandoff(context: Context, caller: Caller, id: string):
   return note as HandoffRow;
 }
 
+export function requireRecipientOrOwner(caller: Caller, { to_lane_id, to_lane }: HandoffRow, verb: string): void {
+  if (!caller.isOwner && to_lane_id !== caller.lane.id)
+    throw new Refusal(
+      403,
+      "not_recipient",
+      `Only "${to_lane}", to whom it is addressed, or the owner can ${verb} this handoff.`,
+    );
+}
+
 export async function getHandoff(
   context: Context,
   caller: Caller,
@@ -40,7 +49,7 @@ export async function listHandoffs(
 ): Promise<Output<"listHandoffs">> {
   const lane = await laneInReach(context, caller, input.lane);
   const closed = sql`
-    FROM items WHERE items.lane_id = ${lane.id} AND items.kind = 'handoff' AND items.closed_at > ${context.now - CLOSED_LISTED_FOR}
+    FROM items WHERE items.lane_id = ${lane.id} AND items.kind = 'handoff' AND items.put_off IS NULL AND items.closed_at > ${context.now - CLOSED_LISTED_FOR}
     ${oldestFirst(sql`items.seq`, input)}`;
   const page = input.status === "open" ? openItemsPage(lane, "handoff", input) : closed;
   const handoffs = await context.db.all<NoteSummaryRow & { item_seq: number }>(sql`

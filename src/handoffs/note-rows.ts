@@ -14,6 +14,8 @@ export interface NoteSummaryRow {
   thread_id: string;
   from_lane_id: number | null;
   from_lane: string | null;
+  /** The schedule or the hook that sent it. */
+  source: string | null;
   to_lane_id: number | null;
   to_lane: string | null;
   item_seq: number | null;
@@ -21,6 +23,7 @@ export interface NoteSummaryRow {
   result_of: string | null;
   summary: string;
   created_at: number;
+  deliver_at: number | null;
   closed_at: number | null;
 }
 
@@ -32,7 +35,7 @@ export interface NoteRow extends NoteSummaryRow {
 
 export const NOTE_COLUMNS = sql`
   notes.seq, notes.id, notes.thread_id, notes.from_lane_id, notes.to_lane_id, notes.item_seq, notes.hop,
-  notes.result_of, notes.summary, notes.created_at,
+  notes.result_of, notes.summary, notes.created_at, notes.source, notes.deliver_at,
   (SELECT name FROM lanes WHERE lanes.id = notes.from_lane_id) AS from_lane,
   (SELECT name FROM lanes WHERE lanes.id = notes.to_lane_id) AS to_lane,
   (SELECT closed_at FROM items AS item WHERE item.seq = notes.item_seq) AS closed_at`;
@@ -43,7 +46,7 @@ export function viewSummary(note: NoteSummaryRow): NoteSummary {
   return {
     id: note.id,
     thread_id: note.thread_id,
-    from: note.from_lane ?? SERVER_SENDER,
+    from: note.from_lane ?? note.source ?? SERVER_SENDER,
     to: note.to_lane,
     summary: note.summary,
     status: note.to_lane === null ? null : note.closed_at === null ? "open" : "closed",
@@ -51,6 +54,7 @@ export function viewSummary(note: NoteSummaryRow): NoteSummary {
     is_result: note.result_of !== null,
     result_of: note.result_of,
     created_at: isoTime(note.created_at),
+    deliver_at: isoTimeOrNull(note.deliver_at) ?? undefined,
     closed_at: isoTimeOrNull(note.closed_at),
   };
 }

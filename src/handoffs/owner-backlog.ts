@@ -2,6 +2,7 @@ import { accountById, planOf } from "../accounts/accounts.js";
 import { laneById, ownerLane } from "../accounts/lanes.js";
 import type { Alert } from "../inbox/alerts.js";
 import { REMINDED_EVERY } from "../inbox/alerts.js";
+import { isOpenIn } from "../inbox/items.js";
 import { LimitReached } from "../inbox/limit-reached.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
 import type { LaneRef } from "../platform/runtime/events.js";
@@ -15,7 +16,9 @@ const IN_WORDS = counted(MOST_WAITING, "open handoff");
 
 async function isFull(context: Context, account: { plan: string }, from: LaneRef, owner: LaneRef): Promise<boolean> {
   if (!planOf(context, account).rate_limits) return false;
-  const waiting = sql`FROM items WHERE lane_id = ${owner.id} AND closed_at IS NULL AND kind = 'handoff' AND sender = ${from.name}`;
+  const waiting = sql`FROM (
+    SELECT 1 FROM items WHERE ${isOpenIn(owner)} AND kind = 'handoff' AND sender = ${from.name} UNION ALL
+    SELECT 1 FROM items WHERE lane_id = ${owner.id} AND state = 'later' AND sender = ${from.name}) AS waiting`;
   return (await context.db.countUpTo(MOST_WAITING, waiting)) === MOST_WAITING;
 }
 

@@ -5,6 +5,7 @@ import type { Note } from "../contract/handoffs.js";
 import type { Input } from "../contract/operations.js";
 import { requireListable } from "../files/listings.js";
 import { findAskingWork, startWaiting } from "../inbox/asks.js";
+import { timeAhead } from "../inbox/later.js";
 import { invalid, notFound } from "../platform/errors.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
 import type { LaneRef } from "../platform/runtime/events.js";
@@ -14,11 +15,13 @@ import { viewNote } from "./note-rows.js";
 import { storePlainNote } from "./notes.js";
 import { requireRoomWithOwner } from "./owner-backlog.js";
 import { bytesUsedBy, requireRoom, requireRoomToEnd } from "./quota.js";
+import { hopOfReminder } from "./reminders.js";
 import { lockThread, setHops, startThread } from "./threads.js";
 import { writeNote } from "./write-note.js";
 
 export async function sendHandoff(context: WriteContext, caller: Caller, input: Input<"sendHandoff">): Promise<Note> {
   const accountId = caller.account.id;
+  const at = input.deliver_at ? timeAhead(context, "deliver_at", input.deliver_at) : undefined;
   const { used, ...lane } = await recipientAndBytesUsed(context, caller, input.to);
   const thread = input.thread_id ? await lockThread(context, caller, input.thread_id) : undefined;
   const hopsSoFar = thread?.hops ?? 0;
@@ -31,7 +34,9 @@ export async function sendHandoff(context: WriteContext, caller: Caller, input: 
   });
 
   // A person in the loop is what the limit is there to ensure, so theirs starts the count again.
-  const hop = caller.isOwner ? 1 : hopsSoFar + 1;
+  let hop = caller.isOwner ? 1 : hopsSoFar + 1;
+  if (at && lane.name !== OWNER_LANE)
+    hop = await hopOfReminder(context, caller, thread && { thread_id: thread.id, hops: thread.hops });
   if (thread && hop > MOST_HOPS) {
     await requireEscalation(context, caller, thread.id, lane);
     requireRoomToEnd(used, input.body ?? "");
@@ -46,7 +51,7 @@ export async function sendHandoff(context: WriteContext, caller: Caller, input: 
 
   const threadId = thread ? await setHops(context, thread.id, hop) : await startThread(context, accountId, hop);
   const { summary, body } = input;
-  const to = { lane, hop, about: work[0]?.object_id };
+  const to = { lane, hop, about: work[0]?.object_id, at };
   const note = await writeNote(context, {
     accountId,
     threadId,
@@ -56,7 +61,7 @@ export async function sendHandoff(context: WriteContext, caller: Caller, input: 
     body: body ?? "",
     files,
   });
-  await startWaiting(context, caller.lane, work, note.id, lane.name === OWNER_LANE ? "owner" : "other");
+  await startWaiting(context, caller.lane, work, note.id, lane.name === OWNER_LANE ? "owner" : "other", at);
   return viewNote(context, note);
 }
 
@@ -75,5 +80,7 @@ async function recipientAndBytesUsed(
 
 export function storeNote(context: WriteContext, caller: Caller, input: Input<"storeNote">): Promise<Note> {
   if (input.about && !input.to) throw invalid("to is required with about: only a handoff can be answered.");
+  if (input.deliver_at && !input.to)
+    throw invalid(`to is required with deliver_at. To remind yourself, give your own lane, "${caller.lane.name}".`);
   return input.to ? sendHandoff(context, caller, { ...input, to: input.to }) : storePlainNote(context, caller, input);
 }

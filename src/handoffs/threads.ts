@@ -55,12 +55,6 @@ export async function setHops({ db }: WriteContext, id: string, hops: number): P
   return id;
 }
 
-export async function joinThread(
-  { db }: WriteContext,
-  threadId: string,
-  laneId: number,
-  otherLaneId: number,
-): Promise<void> {
-  for (const lane_id of [laneId, otherLaneId])
-    await db.run(insertInto("thread_lanes", { lane_id, thread_id: threadId }, sql`ON CONFLICT DO NOTHING`));
+export function joinThread({ db }: WriteContext, thread_id: string, lane_id: number): Promise<void> {
+  return db.run(insertInto("thread_lanes", { lane_id, thread_id }, sql`ON CONFLICT DO NOTHING`));
 }

@@ -1,6 +1,7 @@
 import { SERVER_SENDER } from "../accounts/lanes.js";
 import { list } from "../files/listings.js";
-import { land } from "../inbox/move.js";
+import type { Landing } from "../inbox/item.js";
+import { land, landLater } from "../inbox/move.js";
 import { randomHex } from "../platform/ids.js";
 import type { WriteContext } from "../platform/runtime/context.js";
 import type { LaneRef } from "../platform/runtime/events.js";
@@ -10,13 +11,25 @@ import { type NoteRow, noteIndex } from "./note-rows.js";
 import { charge, sizeOf } from "./quota.js";
 import { joinThread } from "./threads.js";
 
+interface Addressing {
+  lane: LaneRef;
+  hop: number;
+  link?: string | undefined;
+  about?: string | undefined;
+  /** It was set for this time. If that is yet to come, it stays out of the inbox until then. */
+  at?: number | undefined;
+}
+
 export interface Draft {
   accountId: number;
   threadId: string;
-  /** Null for the server itself. */
+  /** Null for the server itself, and for a `source`. */
   from: LaneRef | null;
+  /** The schedule or the hook that sends it, as its `from` is to read. */
+  source?: string;
   /** Makes it a handoff. */
-  to?: { lane: LaneRef; hop: number; resultOf?: string; link?: string | undefined; about?: string | undefined };
+  to?: Addressing | undefined;
+  resultOf?: string;
   summary: string;
   body: string;
   /** Ids that have passed `requireListable`. */
@@ -26,21 +39,22 @@ export interface Draft {
 /** Stores a note. A handoff also lands in its lane's inbox, with all that follows from that. */
 export async function writeNote(
   context: WriteContext,
-  { accountId, threadId, from, to, summary, body, files = [] }: Draft,
+  { accountId, threadId, from, source, to, resultOf, summary, body, files = [] }: Draft,
 ): Promise<NoteRow> {
   // The server's own notices are few, and what raises one must not fail for it.
-  if (from) context.db.requireRoom();
+  if (from || source) context.db.requireRoom();
   const id = `note_${randomHex(16)}`;
+  const landing: Landing = {
+    kind: "handoff",
+    object_id: id,
+    announced_as: "handoff.received",
+    sender: from?.name ?? source ?? SERVER_SENDER,
+    summary,
+    link: to?.link ?? null,
+  };
+  const dueAt = from && to?.at && to.at > context.now ? to.at : undefined;
   const item =
-    to &&
-    (await land(context, to.lane, {
-      kind: "handoff",
-      object_id: id,
-      announced_as: "handoff.received",
-      sender: from?.name ?? SERVER_SENDER,
-      summary,
-      link: to.link ?? null,
-    }));
+    to && (await (from && dueAt ? landLater(context, to.lane, landing, from, dueAt) : land(context, to.lane, landing)));
   const columns = {
     id,
     account_id: accountId,
@@ -49,9 +63,11 @@ export async function writeNote(
     to_lane_id: to?.lane.id ?? null,
     item_seq: item?.seq ?? null,
     hop: to?.hop ?? null,
-    result_of: to?.resultOf ?? null,
+    result_of: resultOf ?? null,
     summary,
     created_at: context.now,
+    source: source ?? null,
+    deliver_at: to?.at ?? null,
     body,
     about: to?.about ?? null,
     files: files.length > 0 ? JSON.stringify(files) : null,
@@ -60,8 +76,9 @@ export async function writeNote(
   noteIndex.add(context.db, seq, accountId, termsOfNote(context, summary, body));
   if (files.length > 0) await list(context, seq, threadId, files);
   if (from) await charge(context, from.id, columns.to_lane_id, sizeOf(summary, body));
-  const party = from ?? to?.lane;
-  if (party) await joinThread(context, threadId, party.id, (to?.lane ?? party).id);
+  // The recipient of a later handoff joins when it is due, and so cannot come upon it early.
+  const parties = [from, dueAt ? null : to?.lane];
+  for (const party of parties) if (party) await joinThread(context, threadId, party.id);
 
   return Object.assign(columns, {
     seq,

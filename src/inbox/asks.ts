@@ -65,8 +65,9 @@ export async function startWaiting(
   work: Item[],
   id: string,
   whom: keyof typeof WAITS,
+  askedAt = context.now,
 ): Promise<void> {
-  await move(context, lane, work, { type: "asked", ask: { id, until: context.now + WAITS[whom] } });
+  await move(context, lane, work, { type: "asked", ask: { id, until: askedAt + WAITS[whom] } });
 }
 
 export interface LooseAsk extends Ask {
@@ -85,9 +86,9 @@ export function latestLooseAsk({ db }: Context, lane: LaneRef): Promise<LooseAsk
   );
   return db.find(sql`
     SELECT ask.id, ask.created_at, ask.created_at + ${waitOn} AS until
-    FROM (SELECT id, item_seq, to_lane_id, result_of, about, created_at ${latest}) AS ask
+    FROM (SELECT id, item_seq, to_lane_id, result_of, about, deliver_at, created_at ${latest}) AS ask
     JOIN lanes ON lanes.id = ask.to_lane_id
-    WHERE ask.result_of IS NULL AND ask.about IS NULL AND ask.to_lane_id <> ${lane.id}
+    WHERE ask.result_of IS NULL AND ask.about IS NULL AND ask.deliver_at IS NULL AND ask.to_lane_id <> ${lane.id}
       AND (SELECT closed_at IS NULL FROM items WHERE seq = ask.item_seq)
     UNION ALL
     SELECT id, created_at, created_at + ${raw(String(WAITS.owner))} FROM approvals
@@ -101,17 +102,25 @@ export function askedSince(ask: LooseAsk | undefined, since: number): LooseAsk |
 
 /** Whether a result or a decision has landed in the lane since then. */
 export async function wasAnsweredSince({ db }: Context, lane: LaneRef, time: number): Promise<boolean> {
-  const answer = await db.find(sql`
-    SELECT 1 FROM (SELECT item_seq FROM events WHERE lane_id = ${lane.id} ORDER BY position DESC LIMIT ${LOOKED_AT}) AS latest
-    JOIN items ON items.seq = latest.item_seq WHERE landed_at > ${time} AND ${IS_ANSWER} LIMIT 1`);
-  return answer !== undefined;
+  return (
+    (await db.find(sql`SELECT 1 ${latestLanded(lane)} WHERE landed_at > ${time} AND ${IS_ANSWER} LIMIT 1`)) !==
+    undefined
+  );
+}
+
+/** The `items` that the lane's latest events announced, each with its event's `position`. */
+export function latestLanded(lane: LaneRef): Sql {
+  return sql`
+    FROM (SELECT item_seq, position FROM events WHERE lane_id = ${lane.id} ORDER BY position DESC LIMIT ${LOOKED_AT}) AS latest
+    JOIN items ON items.seq = latest.item_seq`;
 }
 
 /** For a sentence. A mail is awaited by the id of its thread. */
 export async function describeAsk({ db }: Context, id: string): Promise<string> {
   if (id.startsWith("mth_")) return `a reply in the mail thread ${id}`;
-  const asked = await db.find<{ name: string }>(
-    sql`SELECT name FROM notes JOIN lanes ON lanes.id = notes.to_lane_id WHERE notes.id = ${id}`,
+  const asked = await db.find<{ name: string; from_lane_id: number; to_lane_id: number; deliver_at: number | null }>(
+    sql`SELECT name, from_lane_id, to_lane_id, deliver_at FROM notes JOIN lanes ON lanes.id = notes.to_lane_id WHERE notes.id = ${id}`,
   );
+  if (asked?.deliver_at && asked.from_lane_id === asked.to_lane_id) return `its own reminder ${id}`;
   return `${!asked || asked.name === OWNER_LANE ? "the owner" : asked.name} to answer ${id}`;
 }

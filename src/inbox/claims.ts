@@ -12,6 +12,7 @@ import { itemAt, lockItems } from "./items.js";
 import { move } from "./move.js";
 import { isClaimedIn } from "./open-items.js";
 import { markRead } from "./reading.js";
+import { notDue } from "./snoozing.js";
 import type { Happenings } from "./transitions.js";
 
 /** A claim is a lease on an item, so that two runs of one agent never do the same work. */
@@ -25,6 +26,7 @@ export async function claimItem(context: WriteContext, caller: Caller, seq: numb
   const item = await itemAt(context, seq);
   if (item.state === "closed")
     throw conflict("already_closed", "This has been closed, so there is nothing left to do.");
+  if (item.put_off !== null && input.lease_seconds !== 0) throw notDue(item);
   const heldAs = (item.deadline ?? 0) > now ? item.claim_id : null;
   if (heldAs !== null && heldAs !== input.claim_id) {
     throw conflict(

@@ -6,6 +6,8 @@ declare module "../platform/runtime/events.js" {
   interface EventDetails {
     /** They are owed a wake, and no batch carries them. */
     "items.due": { items: Item[] };
+    /** It was set for later or snoozed, and is in the inbox now. */
+    "item.surfaced": { item: Item };
     "journal.appended": { entry: JournalEntry };
     /** `object_id` is the ask. `answerSeq` is the item that answers it, if one does. */
     "ask.ended": { answerSeq: number | null };

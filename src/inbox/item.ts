@@ -8,13 +8,21 @@ import type { JournalType } from "./journal.js";
 
 export type ItemState = "later" | "due" | "woken" | "claimed" | "waiting" | "stalled" | "closed";
 
-/** Why an item is in hand for the second time. */
-export type Comeback = "claim_lapsed" | "key_revoked" | "run_failed" | "answered" | "ask_closed" | "wait_over";
+/** Why an item has become due, other than by landing. */
+export type Comeback =
+  "claim_lapsed" | "key_revoked" | "run_failed" | "answered" | "ask_closed" | "wait_over" | "time_came" | "snooze_over";
 
 /** Stalls that end by themselves, once something changes about how the lane is woken. */
 export const BLOCKED = ["target_failing", "no_allowance", "unreached", "unread"] as const;
 /** Stalls that come after the item has had its tries. They last until it is closed, or a person gives it another. */
-export const GIVEN_UP = ["refused", "runs_failing", "claims_lapse", "unanswered", "left_open"] as const;
+export const GIVEN_UP = [
+  "refused",
+  "runs_failing",
+  "claims_lapse",
+  "unanswered",
+  "left_open",
+  "keeps_snoozing",
+] as const;
 
 export type Stall = (typeof BLOCKED)[number] | (typeof GIVEN_UP)[number];
 
@@ -41,6 +49,10 @@ export interface Item extends Required<Landing> {
   /** What goes with the reason: an error, or the id of an ask. */
   detail: string | null;
   deadline: number | null;
+  /** Why it is in no inbox until its deadline. A handoff that is closed before its time stays `scheduled`, as it never came. */
+  put_off: "scheduled" | "snoozed" | null;
+  /** How often its lane has snoozed it, since a person last had a hand in it. */
+  snoozes: number;
   /** When the deadline was set. */
   since: number;
   /** The journal position of the event that last announced it. A subscriber acknowledges that event and no earlier one. */

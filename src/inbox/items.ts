@@ -20,9 +20,9 @@ export async function lockItems({ db }: WriteContext, lane: LaneRef, condition: 
   return db.all(sql`SELECT * FROM items WHERE ${condition} AND lane_id + 0 = ${lane.id} ORDER BY seq + 0`);
 }
 
-/** A condition on `items`. */
+/** A condition on `items`: it is in the lane's inbox. */
 export function isOpenIn(lane: { id: number }): Sql {
-  return sql`items.lane_id = ${lane.id} AND items.closed_at IS NULL`;
+  return sql`items.lane_id = ${lane.id} AND items.closed_at IS NULL AND items.put_off IS NULL`;
 }
 
 /** A condition on `items`. An item that was given up keeps its reason while it is claimed. */

@@ -8,6 +8,7 @@ import type { Item, Landing } from "./item.js";
 import { lockItems, OPEN_COUNTERS } from "./items.js";
 import type { NewEntry } from "./journal.js";
 import { nextPosition, writeEntry } from "./journal.js";
+import { enterLater, strikeLater } from "./later.js";
 import { reviewStall } from "./stalls.js";
 import type { Happening } from "./transitions.js";
 import { PATIENCE, transition } from "./transitions.js";
@@ -26,6 +27,20 @@ export async function land(context: WriteContext, lane: LaneRef, landing: Landin
   watchDeadline(context, lane, deadline);
   offer(context, lane, item);
   return item;
+}
+
+/** Keeps it out of the inbox until `at`. Meanwhile its sender can call it off. */
+export async function landLater(
+  context: WriteContext,
+  lane: LaneRef,
+  landing: Landing,
+  sender: LaneRef,
+  at: number,
+): Promise<Item> {
+  await context.db.lock("lane", lane.id);
+  await enterLater(context, sender, { kind: "handoff", object_id: landing.object_id, at });
+  watchDeadline(context, lane, at);
+  return insert(context, lane, landing, { state: "later", put_off: "scheduled", deadline: at, landed_at: at });
 }
 
 /** For what was dealt with before it arrived. It has a timeline, and wakes nobody. */
@@ -57,6 +72,8 @@ const NEW: Item = {
   reason: null,
   detail: null,
   deadline: null,
+  put_off: null,
+  snoozes: 0,
   since: 0,
   generation: 0,
   tries: 0,
@@ -85,6 +102,7 @@ export async function move(
 ): Promise<Item[]> {
   const { db, now } = context;
   const moved: Item[] = [];
+  const noLongerPutOff: Item[] = [];
   // Most items of a move change in the same way, and those share a statement.
   const alike = new Map<string, { columns: Partial<Item>; seqs: number[] }>();
   for (const before of items) {
@@ -97,12 +115,20 @@ export async function move(
     if (isNews) await writeEntry(context, lane, after.generation, entryFor(after));
     follow(context, lane, before, after, happening);
     moved.push(after);
+    if (before.put_off !== null && (after.put_off === null || after.state === "closed")) noLongerPutOff.push(after);
     const key = items.length > 1 ? JSON.stringify(columns) : "";
     if (!alike.get(key)?.seqs.push(before.seq)) alike.set(key, { columns, seqs: [before.seq] });
   }
   for (const { columns, seqs } of alike.values())
     await db.run(update("items", assignments(columns), sql`seq ${among(seqs)}`));
+  if (noLongerPutOff.length > 0) await endPuttingOff(context, lane, noLongerPutOff);
   return moved;
+}
+
+async function endPuttingOff(context: WriteContext, lane: LaneRef, items: Item[]): Promise<void> {
+  await strikeLater(context, sql`id ${among(items.map(({ object_id }) => object_id))}`);
+  for (const item of items.filter(({ state }) => state !== "closed"))
+    await announce(context, { type: "item.surfaced", lane, object_id: item.object_id, item });
 }
 
 /** Closing twice changes nothing. */
@@ -116,19 +142,24 @@ function follow(context: WriteContext, lane: LaneRef, before: Item, after: Item,
   const offers = offersOf(context, lane);
   if (isUncarried(after) && type !== "shown") offer(context, lane, after);
   else if (offers?.has(after.seq)) offers.set(after.seq, after);
-  if (after.state === "closed" && before.state !== "closed") countAsClosed(context, lane, after);
+  if (isInInbox(after) !== isInInbox(before)) count(context, lane, after, isInInbox(after) ? 1 : -1);
   if (after.reason !== before.reason) {
     reviewStall(context, lane, before.reason);
     reviewStall(context, lane, after.reason, { isNews: true });
   }
 }
 
-function countAsClosed(context: WriteContext, lane: LaneRef, item: Item): void {
-  const counter = OPEN_COUNTERS[item.kind];
+function isInInbox({ state, put_off }: Item): boolean {
+  return state !== "closed" && put_off === null;
+}
+
+function count(context: WriteContext, lane: LaneRef, { kind }: Item, change: 1 | -1): void {
+  const counter = OPEN_COUNTERS[kind];
   if (!counter) return;
-  beforeCommit(context, `${counter}:${lane.id}`, item, ({ length }) =>
-    context.db.run(update("lanes", sql`${raw(counter)} = ${raw(counter)} - ${length}`, sql`id = ${lane.id}`)),
-  );
+  beforeCommit<number>(context, `${counter}:${lane.id}`, change, (changes) => {
+    const total = changes.reduce((sum, each) => sum + each);
+    return context.db.run(update("lanes", sql`${raw(counter)} = ${raw(counter)} + ${total}`, sql`id = ${lane.id}`));
+  });
 }
 
 function watchDeadline(context: WriteContext, lane: LaneRef, deadline: number): void {

@@ -10,7 +10,7 @@ import { REMINDED_EVERY, review } from "./alerts.js";
 import type { Item, Stall } from "./item.js";
 import { BLOCKED, GIVEN_UP } from "./item.js";
 import { isStalledIn } from "./items.js";
-import { KEPT_OPEN_FOR } from "./transitions.js";
+import { KEPT_OPEN_FOR, MOST_SNOOZES } from "./transitions.js";
 import { asClause, timeInWords } from "./wording.js";
 
 /** What each stall means: the state that `why` gives it, its sentence, and what the owner is told. */
@@ -132,6 +132,16 @@ export const STALLS: Record<Stall, Meaning> = {
       advice: () => `If the work is done, have the agent close it, or close it yourself. ${ANOTHER_TRY}`,
       // Some agents never close anything.
       paceMs: REMINDED_EVERY,
+    },
+  },
+  keeps_snoozing: {
+    state: () => "runs_failing",
+    why: (lane) =>
+      `${lane} has snoozed it ${MOST_SNOOZES} times and wanted to again, so it is not woken for it any more`,
+    alert: {
+      name: "keeps-snoozing",
+      summary: (lane) => `The lane "${lane}" keeps snoozing its work`,
+      advice: () => "Close the work, or snooze it yourself, which starts the count again.",
     },
   },
 };

@@ -13,6 +13,8 @@ export const PATIENCE = 15 * MINUTE;
 export const KEPT_OPEN_FOR = 2 * DAY;
 /** How often an item is woken for again before it is given up. */
 export const MOST_TRIES = 3;
+/** How often a lane may snooze one item. It is as many as a thread has hops. */
+export const MOST_SNOOZES = 20;
 
 /** What can happen to an item. Each carries the facts that its rule needs from outside the item. */
 export interface Happenings {
@@ -43,6 +45,11 @@ export interface Happenings {
   asked: { ask: Ask };
   /** `answer` says whether the answer's own wake reaches the lane, and whether that can carry this item too. */
   answered: { answer: "none" | "unheard" | "wakes_alone" | "wakes_with_it" };
+  snoozed: { until: number; byOwner: boolean };
+  /** Its lane has asked to snooze it once too often. */
+  snooze_refused: object;
+  /** Its snooze is called off. */
+  unsnoozed: object;
   /** For any state but that of a claim, whose deadline is `claim_ended`. */
   timed_out: { outlook: Outlook };
   /** A notice has new words. With `again`, they are news. */
@@ -70,11 +77,18 @@ export type Change = Partial<Item> & { announce?: boolean };
 
 export function transition(item: Item, happening: Happening, now: number): Change {
   if (item.state === "closed" && !OF_THE_RECORD.has(happening.type)) return {};
+  if (item.put_off !== null && !REACHES[item.put_off].has(happening.type)) return {};
   return (RULES[happening.type] as (item: Item, facts: Happening, now: number) => Change)(item, happening, now);
 }
 
 /** These still add to the timeline of an item that is closed. */
 const OF_THE_RECORD = new Set<keyof Happenings>(["dropped", "called", "acknowledged", "shown", "erased"]);
+
+/** All that can happen to an item while it is in no inbox. Nothing else may bring it out before its time. */
+const REACHES = {
+  scheduled: new Set<keyof Happenings>(["timed_out", "closed", "erased"]),
+  snoozed: new Set<keyof Happenings>(["timed_out", "closed", "snoozed", "unsnoozed", ...OF_THE_RECORD]),
+};
 
 const RULES: { [Type in keyof Happenings]: (item: Item, facts: Happenings[Type], now: number) => Change } = {
   batched: (item, { batchId }, now) =>
@@ -107,6 +121,7 @@ const RULES: { [Type in keyof Happenings]: (item: Item, facts: Happenings[Type],
   unblocked: (item, { announce = false }, now) => ({
     ...due(now),
     ...(item.state === "due" && { reason: item.reason, detail: item.detail }),
+    ...(item.reason === "keeps_snoozing" && { snoozes: 0 }),
     unread: item.woken_at === null ? item.unread : 1,
     announce,
   }),
@@ -182,7 +197,23 @@ const RULES: { [Type in keyof Happenings]: (item: Item, facts: Happenings[Type],
     return answer === "wakes_alone" ? { ...next, state: "later" } : { ...next, announce: answer === "unheard" };
   },
 
+  snoozed: (item, { until, byOwner }) => ({
+    state: "later",
+    put_off: "snoozed",
+    deadline: until,
+    // To give a snooze another end wakes nobody, so it is not counted again.
+    snoozes: byOwner ? 0 : item.snoozes + (item.put_off ? 0 : 1),
+    ...NO_REASON,
+    ...IN_NO_HANDS,
+  }),
+
+  snooze_refused: () => stalled("keeps_snoozing"),
+
+  unsnoozed: (_item, _, now) => intoInbox("snooze_over", now),
+
   timed_out(item, { outlook }, now) {
+    if (item.put_off === "snoozed") return intoInbox("snooze_over", now);
+    if (item.put_off === "scheduled") return { ...intoInbox("time_came", now), landed_at: now };
     if (item.state === "later") return { state: "due", deadline: now + PATIENCE, announce: item.reason === "answered" };
     if (item.state === "waiting") return tryAgain(item, "wait_over", "unanswered", item.waits_for, now);
     if (outlook.is === "unwatched") return { deadline: null };
@@ -220,7 +251,8 @@ const RULES: { [Type in keyof Happenings]: (item: Item, facts: Happenings[Type],
   erased: () => ({ summary: "" }),
 
   // It stays in its batch, whose log then says what was skipped.
-  closed: (_item, _, now) => ({
+  closed: (item, _, now) => ({
+    ...(item.put_off === "snoozed" && { put_off: null }),
     state: "closed",
     closed_at: now,
     deadline: null,
@@ -237,6 +269,10 @@ const IN_NO_HANDS = { ...NO_CLAIM, ...NO_WAIT, run_id: null, batch_id: null } as
 
 export function due(now: number, reason: Comeback | null = null, detail: string | null = null): Change {
   return { state: "due", reason, detail, deadline: now + PATIENCE, unread: 1, woken_at: null, ...IN_NO_HANDS };
+}
+
+function intoInbox(reason: Comeback, now: number): Change {
+  return { ...due(now, reason), put_off: null, announce: true };
 }
 
 function woken(now: number): Change {

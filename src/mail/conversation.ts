@@ -13,7 +13,7 @@ const MOST_EARLIER = 10;
 const LONGEST_SHOWN = 4000;
 
 /** A condition: a sender or a person wrote it. What a person sends from their own mail program has no key. */
-const IS_NOT_AN_AGENTS = sql`deliveries.key_id IS NULL AND deliveries.status <> 'rejected'`;
+export const IS_NOT_AN_AGENTS = sql`deliveries.key_id IS NULL AND deliveries.status <> 'rejected'`;
 
 /** The ids of what has reached a draft's thread since it was written, oldest first. Held mail counts, for the owner. */
 export async function mailNewerThan(context: Context, caller: Caller, draftId: string): Promise<string[]> {
@@ -38,7 +38,7 @@ export async function conversationAround(context: Context, draft: Draft): Promis
     context.db.all(sql`
       SELECT ${DELIVERY_COLUMNS},
         (SELECT substr(coalesce(reply_text, text), 1, ${LONGEST_SHOWN + 1}) FROM delivery_texts WHERE seq = deliveries.seq) AS words
-      ${latestIn(draft, sql`${side} AND deliveries.status NOT IN ('rejected', 'awaiting_approval')`, most)}`);
+      ${latestIn(draft, sql`${side} AND deliveries.status NOT IN ('rejected', 'awaiting_approval', 'scheduled')`, most)}`);
   const after = await latest(sql`deliveries.seq > ${draft.seq}`, MOST_NEWER);
   const before = await latest(sql`deliveries.seq < ${draft.seq}`, MOST_EARLIER);
   return [...after, ...before].reverse().map((delivery) => ({

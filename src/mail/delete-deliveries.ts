@@ -14,6 +14,7 @@ import { forgetThreadIfEmpty } from "./mail-threads.js";
 import { mailQuotaIsFull } from "./quota.js";
 import { sweepRaw } from "./raw-store.js";
 import { mailIsHeld } from "./receiving/decide.js";
+import { dropPlansFor } from "./sending/later-mail.js";
 import { relayRefuses, sendsAreFailing } from "./sending/send-notices.js";
 import { removeContent } from "./store-delivery.js";
 
@@ -41,8 +42,8 @@ export async function deleteDeliveries(
   if (Object.keys(input).length === 0)
     throw invalid("ids, address, status or before is required, so that nothing is deleted by accident.");
   const address = await findAddressIfGiven(context, caller, input.address);
-  // A queued mail is called back only if it was named, by its id or its status.
-  const spared = input.ids || input.status ? ["awaiting_approval"] : ["awaiting_approval", "queued"];
+  // A mail that is yet to go is called back only if it was named, by its id or its status.
+  const spared = input.ids || input.status ? ["awaiting_approval"] : ["awaiting_approval", "scheduled", "queued"];
   const chosen = sql`
     ${inReach(caller, "deliveries")} AND NOT (status ${among(spared)}) AND created_at <= ${context.now}
     ${given(input.ids, (ids) => sql`AND id ${among(ids)}`)}
@@ -75,18 +76,19 @@ export async function deleteDeliveries(
 
 async function erase(context: WriteContext, delivery: DeliveryRow): Promise<void> {
   // Deleting a queued mail is how it is called back.
-  if (delivery.status === "queued") await callBack(context, delivery);
+  if (delivery.status === "queued" || delivery.status === "scheduled") await callBack(context, delivery);
   await context.db.run(sql`DELETE FROM deliveries WHERE seq = ${delivery.seq}`);
   await removeContent(context, delivery.seq);
   await context.db.run(sql`DELETE FROM delivery_labels WHERE seq = ${delivery.seq}`);
   if (delivery.direction === "outbound") {
+    await dropPlansFor(context, delivery.id);
     await context.db.run(sql`DELETE FROM send_recipients WHERE delivery_id = ${delivery.id}`);
     await context.db.run(sql`DELETE FROM attempts WHERE queue = ${delivery.id}`);
   }
-  // Its approval quotes the mail's recipients and subject.
+  // Its approvals quote the mail's recipients and subject.
   if (delivery.approval_id)
     await context.db.run(
-      sql`UPDATE approvals SET summary = 'A deleted mail', reasons = '[]' WHERE id = ${delivery.approval_id}`,
+      sql`UPDATE approvals SET summary = 'A deleted mail', reasons = '[]' WHERE delivery_id = ${delivery.id}`,
     );
   await forgetThreadIfEmpty(context, delivery.thread_id);
   if (delivery.item_seq !== null) await closeItem(context, laneOf(delivery), delivery.item_seq);
@@ -99,7 +101,7 @@ async function erase(context: WriteContext, delivery: DeliveryRow): Promise<void
 async function callBack(context: WriteContext, delivery: DeliveryRow): Promise<void> {
   await cancelJobs(context, delivery.id);
   if (!delivery.approval_id) return;
-  const reason = "The owner deleted the mail while it was queued.";
+  const reason = `The owner deleted the mail while it was ${delivery.status}.`;
   await announce(context, {
     type: "send.came_to_nothing",
     lane: laneOf(delivery),

@@ -33,6 +33,7 @@ export interface DeliveryRow extends MailAccount, Charged {
   key_id: string | null;
   approval_id: string | null;
   created_at: number;
+  deliver_at: number | null;
   closed_at: number | null;
   labels: string;
   facts: string;
@@ -93,6 +94,16 @@ export async function lockDelivery(context: WriteContext, caller: Caller, id: st
   return delivery.lane_id === lane_id ? delivery : lockDelivery(context, caller, id);
 }
 
+/** `deliveries.is_open` follows the mail's item, so that an index can hold the open mail. */
+const OPENNESS = { closed: 0, open: 1, snoozed: 2 };
+
+/** A condition: it is open or snoozed. */
+export const IS_NOT_CLOSED = sql`deliveries.is_open > 0`;
+
+export function setOpenness({ db }: WriteContext, id: string, openness: keyof typeof OPENNESS): Promise<void> {
+  return db.run(sql`UPDATE deliveries SET is_open = ${OPENNESS[openness]} WHERE id = ${id}`);
+}
+
 export function viewSealed(context: Context, delivery: DeliveryRow): SealedDelivery {
   const { id, address_id, direction, status, held_code } = delivery;
   return {
@@ -115,6 +126,7 @@ export function viewSummary(context: Context, delivery: DeliveryRow): DeliverySu
     labels: JSON.parse(delivery.labels),
     automated: delivery.automated,
     created_at: isoTime(delivery.created_at),
+    deliver_at: isoTimeOrNull(delivery.deliver_at) ?? undefined,
     closed_at: isoTimeOrNull(delivery.closed_at),
   };
 }

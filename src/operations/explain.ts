@@ -7,7 +7,7 @@ import type { Explanation } from "../contract/work.js";
 import { findHandoff } from "../handoffs/inbox.js";
 import { timelineOf } from "../inbox/item.js";
 import { itemAt } from "../inbox/items.js";
-import { asClause } from "../inbox/wording.js";
+import { asClause, timeInWords } from "../inbox/wording.js";
 import { findDelivery } from "../mail/delivery-rows.js";
 import { HELD_REASONS } from "../mail/receiving/held-reasons.js";
 import { whyQueued } from "../mail/sending/send-log.js";
@@ -30,9 +30,15 @@ const FINDERS: Record<ItemKind, (context: Context, caller: Caller, id: string) =
     if (item_seq !== null) return item_seq;
     if (status === "held" && held_code)
       return { state: "held", why: `It is held for the owner: ${asClause(HELD_REASONS[held_code].split(". ")[0])}.` };
-    if (status === "rejected") return { state: "rejected", why: "It was rejected." };
+    if (status === "rejected")
+      return { state: "rejected", why: delivery.deliver_at ? "It was rejected or called off." : "It was rejected." };
     if (status === "awaiting_approval")
       return { state: "with_owner", why: `It waits for the owner's approval, ${approval_id}.` };
+    if (status === "scheduled")
+      return {
+        state: "scheduled",
+        why: `It is set to leave at ${timeInWords(delivery.deliver_at)}, and is judged again then.`,
+      };
     if (status === "queued") return { state: "sending", why: await whyQueued(context, delivery) };
     return { state: "closed", why: `Sending it is over: its status is ${status}.` };
   },

@@ -58,9 +58,13 @@ import { expectMail } from "./expecting.js";
 import { explain } from "./explain.js";
 import { exportAccount } from "./export.js";
 import type { Handlers } from "./handler.js";
+import { hookHandlers } from "./hook-handlers.js";
 import { createKey, listKeys, revokeKey, updateKey } from "./keys.js";
+import { callOff, listLater } from "./later.js";
 import { getOverview, listLaneStates } from "./overview.js";
+import { scheduleHandlers } from "./schedule-handlers.js";
 import { sendWithFiles } from "./sending.js";
+import { snoozeDelivery, snoozeHandoff } from "./snoozing.js";
 
 /** The compiler holds this table to `contract/operations.ts`: every operation, each with its own input and output. */
 export const handlers: Handlers = {
@@ -90,6 +94,14 @@ export const handlers: Handlers = {
   listPins: { run: listPins },
   deletePin: { write: deletePin },
   whatHappenedLast: { run: whatHappenedLast },
+
+  snoozeHandoff: { write: snoozeHandoff },
+  snoozeDelivery: { write: snoozeDelivery },
+  listLater: { run: listLater },
+  callOff: { write: callOff },
+
+  ...scheduleHandlers,
+  ...hookHandlers,
 
   uploadFile: { run: uploadFile },
   makeFile: { run: makeFile },

@@ -2,7 +2,8 @@ import type { Caller } from "../accounts/caller.js";
 import { LARGEST_MAIL_BYTES } from "../contract/mail-fields.js";
 import type { Input, Output } from "../contract/operations.js";
 import { contentToPassOn, inMemory } from "../files/contents.js";
-import { sendMessage } from "../mail/sending/send-message.js";
+import { hopOfReminder } from "../handoffs/reminders.js";
+import { type Extras, sendMessage } from "../mail/sending/send-message.js";
 import { invalid } from "../platform/errors.js";
 import type { Commit, Context } from "../platform/runtime/context.js";
 
@@ -13,7 +14,9 @@ export async function sendWithFiles(
   input: Input<"sendMessage">,
   commit: Commit<Output<"sendMessage">>,
 ): Promise<Output<"sendMessage">> {
-  if (!input.files?.length) return sendMessage(context, caller, input, [], commit);
+  const send = (files: Extras["files"]): Promise<Output<"sendMessage">> =>
+    sendMessage(context, caller, input, { files, followUpHop: (writing) => hopOfReminder(writing, caller) }, commit);
+  if (!input.files?.length) return send([]);
   const files = await Promise.all(input.files.map((id) => contentToPassOn(context, caller, id)));
   const size = files.reduce((sum, file) => sum + file.size, 0);
   if (size > LARGEST_MAIL_BYTES)
@@ -27,6 +30,6 @@ export async function sendWithFiles(
       charset,
       content: await read(),
     }));
-    return sendMessage(context, caller, input, await Promise.all(copies), commit);
+    return send(await Promise.all(copies));
   });
 }

@@ -86,6 +86,7 @@ function rowsOfAccount(id: number): Rows[] {
     ["callbacks", "seq", own],
     // A sweep is the only record of chunks that no delivery refers to.
     ["jobs", "id", sql`${own} AND kind <> ${rawSweep.name}`],
+    ["later", "seq", own],
     ["mailbox_positions", "mailbox_id role", ofMailboxes],
     ["mailbox_marks", "mailbox_id role mark", ofMailboxes],
     ["mailbox_leftovers", "mailbox_id uid", ofMailboxes],

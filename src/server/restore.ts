@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { allAccounts, setSendingPaused } from "../accounts/accounts.js";
 import { review } from "../inbox/alerts.js";
+import { MAY_HAVE_GONE } from "../mail/sending/later-mail.js";
 import { restoredMailWaits } from "../mail/sending/send-notices.js";
 import { type Services, transact, type WriteContext } from "../platform/runtime/context.js";
 import { DataFolder } from "../platform/store/data-folder.js";
@@ -9,7 +10,6 @@ import { row, sql } from "../platform/store/sql.js";
 /** Mail that a backup has as unsent may have gone out since, or been called back. Only the owner can know. */
 
 const IDENTITY = "postgres_identity";
-const IN_DOUBT = "This comes from a restored backup. You may have decided it since, and it may have gone out.";
 
 /** For a server that is about to start. */
 export async function holdMailIfRestored(services: Services): Promise<void> {
@@ -47,7 +47,9 @@ async function holdUnsentMail(context: WriteContext): Promise<void> {
   for (const account of await allAccounts(context)) {
     const queued = await db.count(sql`FROM deliveries WHERE account_id = ${account.id} AND status = 'queued'`);
     const undecided = await markApprovals(context, account.id);
-    if (queued + undecided === 0) continue;
+    // Each of these asks the owner when its time comes.
+    const scheduled = await db.count(sql`FROM deliveries WHERE account_id = ${account.id} AND status = 'scheduled'`);
+    if (queued + undecided + scheduled === 0) continue;
 
     await db.run(sql`UPDATE accounts SET restored_at = ${now} WHERE id = ${account.id}`);
     if (queued > 0) await setSendingPaused(context, account, true);
@@ -61,7 +63,7 @@ async function markApprovals({ db }: WriteContext, accountId: number): Promise<n
     sql`SELECT id, reasons FROM approvals WHERE account_id = ${accountId} AND status = 'pending' AND delivery_id IS NOT NULL`,
   );
   for (const { id, reasons } of pending) {
-    const marked = [...new Set([IN_DOUBT, ...JSON.parse(reasons)])];
+    const marked = [...new Set([MAY_HAVE_GONE, ...JSON.parse(reasons)])];
     await db.run(sql`UPDATE approvals SET reasons = ${JSON.stringify(marked)} WHERE id = ${id}`);
   }
   return pending.length;

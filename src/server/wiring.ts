@@ -5,8 +5,10 @@ import { forgetGrant } from "../doors/oauth/tokens.js";
 import { fileExpiry } from "../files/deleting.js";
 import { fileQuotaIsFull } from "../files/quota.js";
 import { alertJob, reviewAlert } from "../handoffs/alert-notes.js";
+import { followUp } from "../handoffs/follow-ups.js";
 import { ownerBacklogIsFull } from "../handoffs/owner-backlog.js";
 import { noteQuotaIsFull } from "../handoffs/quota.js";
+import { welcomeReminder } from "../handoffs/reminders.js";
 import { handBackFailedSend } from "../handoffs/server-notes.js";
 import type { Alert } from "../inbox/alerts.js";
 import { review } from "../inbox/alerts.js";
@@ -14,6 +16,7 @@ import { endClaimsOfKey } from "../inbox/claims.js";
 import { stallAlerts } from "../inbox/stalls.js";
 import type { JobKind } from "../jobs/job.js";
 import { tellOfPausedKey, tellOfPausedSending } from "../mail/addresses/pause-events.js";
+import { setOpenness } from "../mail/delivery-rows.js";
 import { forgetMailbox } from "../mail/mailboxes/connecting.js";
 import { mailboxIsDown } from "../mail/mailboxes/health.js";
 import { mailIsLeftBehind } from "../mail/mailboxes/leftovers.js";
@@ -21,6 +24,7 @@ import { sentCopy } from "../mail/mailboxes/sent-copy.js";
 import { mailQuotaIsFull } from "../mail/quota.js";
 import { rawSweep } from "../mail/raw-store.js";
 import { mailIsHeld } from "../mail/receiving/decide.js";
+import { failLaterMail, laterMail } from "../mail/sending/later-mail.js";
 import { keySentTooMuch, tooManyBounced } from "../mail/sending/limits.js";
 import { hurryQueuedSends } from "../mail/sending/queue.js";
 import { localSend, mailboxSend, relaySend } from "../mail/sending/send-jobs.js";
@@ -49,10 +53,16 @@ import { targetIsDown } from "../waking/targets/health.js";
 import { offerToTarget } from "../waking/targets/offer.js";
 import { quietPeriodMs } from "../waking/targets/target-rows.js";
 import { jobsAreSetAside, reviewBrokenJobs } from "./broken-jobs.js";
+import { hookAlerts, hookJobKinds } from "./hook-wiring.js";
+import { scheduleAlerts, scheduleJobKinds } from "./schedule-wiring.js";
 
 /** A folder imports only from those below it. All that one does because of an event further down is here. */
 export const reactions: Reactions = {
   "items.due": (context, { lane, items }) => offerToTarget(context, lane, items),
+  async "item.surfaced"(context, { lane, item }) {
+    if (item.kind === "mail") await setOpenness(context, item.object_id, "open");
+    else if (item.reason === "time_came") await welcomeReminder(context, lane, item);
+  },
   async "journal.appended"(context, { lane, entry }) {
     await fanOut(context, entry);
     await fanOutToCallbacks(context, entry, lane);
@@ -67,6 +77,7 @@ export const reactions: Reactions = {
   async "address.left"(context, { lane, object_id, reason }) {
     await endSubscriptionsAt(context, object_id);
     await rejectDrafts(context, lane.id, ["address_id", object_id], reason);
+    await failLaterMail(context, lane, ["address_id", object_id], "Its address left the lane before it went out.");
   },
 
   "address.given_up": (context, { object_id }) => forgetMailbox(context, object_id),
@@ -104,6 +115,7 @@ export const reactions: Reactions = {
     await endRunOfKey(context, lane, object_id);
     await endClaimsOfKey(context, lane, object_id);
     await rejectDrafts(context, lane.id, ["key_id", object_id], "key_revoked");
+    await failLaterMail(context, lane, ["key_id", object_id], "The key that sent it was revoked before it went out.");
     await hurryQueuedSends(context, lane.account_id, object_id);
     review(context, keySentTooMuch, lane.account_id, object_id);
   },
@@ -131,6 +143,8 @@ const alerts: Alert[] = [
   tooManyBounced,
   grantIsCutOff,
   jobsAreSetAside,
+  ...scheduleAlerts,
+  ...hookAlerts,
 ];
 
 export const jobKinds: JobKind[] = [
@@ -147,7 +161,11 @@ export const jobKinds: JobKind[] = [
   localSend,
   mailboxSend,
   sentCopy,
+  laterMail,
+  followUp,
   approvalExpiry,
   rawSweep,
   fileExpiry,
+  ...scheduleJobKinds,
+  ...hookJobKinds,
 ];

@@ -14,7 +14,7 @@ export async function restartWaits(context: WriteContext, after: number): Promis
   // Work that changed after a runner was due back shows that the runner had gone. It must not seem to be connected again.
   await db.run(sql`
     UPDATE runners SET connected_until = seen_at WHERE seen_at > ${after} AND EXISTS (
-      SELECT 1 FROM items WHERE lane_id = runners.lane_id AND closed_at IS NULL AND since >= runners.connected_until)`);
+      SELECT 1 FROM items WHERE lane_id = runners.lane_id AND closed_at IS NULL AND put_off IS NULL AND since >= runners.connected_until)`);
   await restartDeadlines(context, after);
   await db.run(sql`UPDATE wake_targets SET period_started_at = ${now} WHERE period_started_at > ${after}`);
   await db.run(

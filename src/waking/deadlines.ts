@@ -46,6 +46,8 @@ async function timeOut(context: WriteContext, ways: Ways, overdue: Item[]): Prom
 }
 
 async function outlookFor(context: Context, ways: Ways, item: Item): Promise<Outlook> {
+  // Its wake is yet to be tried.
+  if (item.state === "later") return { is: "in_hand", until: context.now + PATIENCE };
   // A run ends by its own lease.
   if (item.run_id !== null) return { is: "in_hand", until: context.now + PATIENCE };
   if (item.state !== "due") {
@@ -62,9 +64,9 @@ export function hasLookedSinceWake({ unreadSince }: Ways, { woken_at }: Item): b
   return unreadSince === null || unreadSince > (woken_at ?? 0);
 }
 
-/** Their waits start again from now. */
+/** Their waits start again from now. What is put off keeps the time that was named for it. */
 export async function restartDeadlines(context: WriteContext, setAfter: number): Promise<void> {
-  const isFromFuture = sql`closed_at IS NULL AND (since > ${setAfter} OR woken_at > ${setAfter} OR read_at > ${setAfter})`;
+  const isFromFuture = sql`closed_at IS NULL AND put_off IS NULL AND (since > ${setAfter} OR woken_at > ${setAfter} OR read_at > ${setAfter})`;
   const lanes = await context.db.all<LaneRef>(
     sql`SELECT id, account_id, name FROM lanes WHERE id IN (SELECT lane_id FROM items WHERE ${isFromFuture}) ORDER BY id DESC`,
   );

@@ -23,11 +23,20 @@ const COMEBACKS: Record<Comeback, (detail: string | null) => string> = {
   answered: () => "What it waited for has been answered, or has ended.",
   ask_closed: (ask) => `It waited for ${ask}, which was closed without an answer.`,
   wait_over: (ask) => `It waited for ${ask}, and no answer came in time.`,
+  time_came: () => "It was set for later, and its time has come.",
+  snooze_over: () => "It was snoozed, and is back.",
 };
 
 export async function explainItem(context: Context, item: Item): Promise<Reason> {
   if (item.state === "closed") return { state: "closed", why: `It was closed at ${timeInWords(item.closed_at)}.` };
   const lane = await laneById(context, item.lane_id);
+  if (item.put_off !== null) {
+    const how = item.put_off === "snoozed" ? "snoozed until" : "set for";
+    return {
+      state: item.put_off,
+      why: `It is ${how} ${timeInWords(item.deadline)}, and reaches the inbox of ${lane.name} then.`,
+    };
+  }
   if (lane.name === OWNER_LANE) return { state: "with_owner", why: "It waits for the owner." };
   const ways = await waysOf(context, lane);
   const { state, why } = await present(context, ways, item);

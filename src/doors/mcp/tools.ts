@@ -54,7 +54,7 @@ export const TOOLS: Record<string, Tool> = {
   store_note: {
     operation: "storeNote",
     description:
-      'Keep a note for later. With "to", hand work to that lane and wake it; "owner" is the person. files attaches files (store_file) or passes on mail, by id. To answer a handoff, use close_handoff.',
+      'Keep a note for later. With "to", hand work to that lane and wake it; "owner" is the person. With deliver_at it comes later, so your own lane in "to" makes a reminder. files attaches files (store_file) or passes on mail, by id. To answer a handoff, use close_handoff.',
     effect: "adds",
     restIn: "read_note",
   },
@@ -108,6 +108,25 @@ export const TOOLS: Record<string, Tool> = {
     effect: "ends",
     untrusted: OF_NOTES,
     restIn: "read_handoff",
+  },
+  snooze_handoff: {
+    operation: "snoozeHandoff",
+    description:
+      "Put off a handoff that cannot be done yet. It leaves your inbox, your claim ends, and it wakes you again then.",
+    effect: "adds",
+  },
+  list_later: {
+    operation: "listLater",
+    description: "List your later handoffs, later mail, follow-ups and snoozed work, soonest first.",
+    effect: "reads",
+    untrusted: "summary",
+    bounded: "pages",
+  },
+  call_off: {
+    operation: "callOff",
+    description: "Call off what list_later shows, by its id. Snoozed work comes back now.",
+    effect: "ends",
+    untrusted: "summary",
   },
   lanes: {
     operation: "listLanes",
@@ -195,10 +214,15 @@ export const TOOLS: Record<string, Tool> = {
     description: "Take a mail before you work on it, as claim_handoff does.",
     effect: "adds",
   },
+  snooze_mail: {
+    operation: "snoozeDelivery",
+    description: "Put off a mail, as snooze_handoff does.",
+    effect: "adds",
+  },
   send_mail: {
     operation: "sendMessage",
     description:
-      "Send a mail, or answer one with reply_to. files attaches files or mail, by id. The status awaiting_approval means that the owner decides: do not send it again.",
+      "Send a mail, or answer one with reply_to. files attaches files or mail, by id. To chase it, set follow_up_at. The status awaiting_approval means that the owner decides: do not send it again.",
     effect: "ends",
     openWorld: true,
     restIn: "read_approval",

@@ -7,22 +7,24 @@ import type { WriteContext } from "../../platform/runtime/context.js";
 import { announce } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
 import { sql } from "../../platform/store/sql.js";
-import { DELIVERY_COLUMNS, type DeliveryRow } from "../delivery-rows.js";
+import { DELIVERY_COLUMNS, type DeliveryRow, IS_NOT_CLOSED } from "../delivery-rows.js";
 import { landMail } from "../receiving/decide.js";
+import { moveFollowUps } from "../sending/follow-ups.js";
 import { type AddressRow, findAddress, fullAddress, laneOf, lockAddress, ROLE_NAMES } from "./address-rows.js";
 import { deselectEverywhere } from "./selection.js";
 
 /** An address leaves its lane, for another or for good. */
 
-/** Its mail goes with it, so that the new lane can read each conversation and answer it. The open mail lands there anew. */
+/** Its mail goes with it, so that the new lane can read each conversation and answer it. Open and snoozed mail lands there anew. */
 export async function moveAddress(context: WriteContext, address: AddressRow, to: LaneRef): Promise<void> {
   const { db } = context;
   if (address.lane_id === to.id) return;
   await leaveLane(context, address, "address_moved");
   await db.run(sql`UPDATE addresses SET lane_id = ${to.id} WHERE id = ${address.id}`);
   await db.run(sql`UPDATE deliveries SET lane_id = ${to.id} WHERE address_id = ${address.id}`);
+  await moveFollowUps(context, address.id, to);
   const open = await db.all<DeliveryRow & { item_seq: number }>(
-    sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE address_id = ${address.id} AND is_open = 1 ORDER BY seq`,
+    sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE address_id = ${address.id} AND ${IS_NOT_CLOSED} ORDER BY seq`,
   );
   for (const delivery of open) {
     await closeItem(context, await laneById(context, address.lane_id), delivery.item_seq);

@@ -7,7 +7,7 @@ import {
 } from "../../platform/runtime/context.js";
 import { sql } from "../../platform/store/sql.js";
 import { lockAddress } from "../addresses/address-rows.js";
-import { DELIVERY_COLUMNS, type DeliveryRow, factsOf, isCleared } from "../delivery-rows.js";
+import { DELIVERY_COLUMNS, type DeliveryRow, factsOf, IS_NOT_CLOSED, isCleared } from "../delivery-rows.js";
 import { earlierTexts } from "../earlier-mail.js";
 import { threadOfParent } from "../mail-threads.js";
 import { withoutBcc } from "../mime/header-block.js";
@@ -16,6 +16,7 @@ import { hasRoomToSend } from "../quota.js";
 import { withRaw } from "../raw-store.js";
 import { closeMail } from "../receiving/decide.js";
 import { isOurMessageId } from "../sending/draft.js";
+import { endFollowUps } from "../sending/follow-ups.js";
 import { chargeFor, OUR_OWN, storeDelivery } from "../store-delivery.js";
 import { isAnswered, recordAnswer } from "./answers.js";
 import type { MailboxRow } from "./mailbox-rows.js";
@@ -50,7 +51,7 @@ async function isAnothersAnswer(context: Context, mailbox: MailboxRow, head: Par
 export async function oldestOpenMailAt({ db }: Context, accountId: number, email: string): Promise<number | undefined> {
   const oldest = await db.one<{ at: number | null }>(sql`
     SELECT min(created_at) AS at FROM deliveries
-    WHERE address_id = (SELECT id FROM addresses WHERE account_id = ${accountId} AND local = ${email}) AND is_open = 1`);
+    WHERE address_id = (SELECT id FROM addresses WHERE account_id = ${accountId} AND local = ${email}) AND ${IS_NOT_CLOSED}`);
   return oldest.at ?? undefined;
 }
 
@@ -87,7 +88,8 @@ export async function joinThread(
         sql`SELECT 1 FROM deliveries WHERE address_id = ${address.id} AND fingerprint = ${fingerprint}`,
       );
       if (isThere || !(await hasRoomToSend(context, address.account_id, chargeFor(message)))) return;
-      await storeDelivery(context, address, message, { direction: "outbound", status: "sent", fingerprint, at });
+      const placement = { direction: "outbound", status: "sent", fingerprint, at } as const;
+      await endFollowUps(context, await storeDelivery(context, address, message, placement));
     }),
   );
 }

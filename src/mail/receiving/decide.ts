@@ -22,10 +22,12 @@ import {
   findDelivery,
   findReadableDelivery,
   lockDelivery,
+  setOpenness,
   viewSummary,
 } from "../delivery-rows.js";
 import { isAnswered } from "../mailboxes/answers.js";
 import { KEPT_POOL, mailQuotaIsFull } from "../quota.js";
+import { endFollowUps } from "../sending/follow-ups.js";
 import type { HeldCode } from "./held-reasons.js";
 
 export const mailIsHeld: Alert = {
@@ -62,6 +64,7 @@ type Landed = Pick<
 export async function deliver(context: WriteContext, delivery: Landed): Promise<void> {
   const isOpen = !(await isAnswered(context, delivery));
   const answerSeq = await landMail(context, delivery, isOpen);
+  if (delivery.automated === null) await endFollowUps(context, delivery);
   if (isOpen && delivery.automated !== "auto_reply")
     await announce(context, { type: "ask.ended", lane: laneOf(delivery), object_id: delivery.thread_id, answerSeq });
 }
@@ -143,7 +146,7 @@ export async function closeDelivery(
 
 export async function closeMail(context: WriteContext, delivery: DeliveryRow, itemSeq: number): Promise<void> {
   await closeItem(context, laneOf(delivery), itemSeq);
-  await context.db.run(sql`UPDATE deliveries SET is_open = 0 WHERE seq = ${delivery.seq}`);
+  await setOpenness(context, delivery.id, "closed");
 }
 
 async function lockHeld(context: WriteContext, caller: Caller, id: string): Promise<DeliveryRow> {

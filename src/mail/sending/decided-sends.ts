@@ -7,6 +7,7 @@ import { type DeliveryRow, deliveryById, factsOf, viewDelivery } from "../delive
 import { attachmentsOf, htmlOf } from "../read-deliveries.js";
 import { replaceContent } from "../store-delivery.js";
 import { withComposed } from "./draft.js";
+import { dropPlansFor, keepUntilItsTime } from "./later-mail.js";
 import { queueSend, recipientsOf } from "./queue.js";
 
 /** A send as it waits for the owner, and what their decision does to it. */
@@ -41,7 +42,7 @@ export async function withCorrection<T>(
     attachments: (await attachmentsOf(context, delivery)).filter(({ enclosed }) => !enclosed),
     messageId: factsOf(delivery).message_id as string,
     references: sent.references,
-    date: context.now,
+    date: Math.max(context.now, delivery.deliver_at ?? 0),
   };
   const address = await addressById(context, delivery.address_id);
   return withComposed(context, address, draft, (message) =>
@@ -49,13 +50,19 @@ export async function withCorrection<T>(
   );
 }
 
-export async function sendApproved(context: WriteContext, deliveryId: string, allowRecipients: boolean): Promise<void> {
+export async function sendApproved(
+  context: WriteContext,
+  deliveryId: string,
+  reasons: string[],
+  allowRecipients: boolean,
+): Promise<void> {
   const delivery = (await deliveryById(context, deliveryId)) as DeliveryRow;
   if (allowRecipients)
     for (const email of recipientsOf(delivery)) await addEntry(context, delivery.address_id, "approved", email);
-  await queueSend(context, deliveryId);
+  if (!(await keepUntilItsTime(context, delivery, reasons))) await queueSend(context, deliveryId);
 }
 
-export async function sendRejected({ db }: WriteContext, deliveryId: string): Promise<void> {
-  await db.run(sql`UPDATE deliveries SET status = 'rejected' WHERE id = ${deliveryId}`);
+export async function sendRejected(context: WriteContext, deliveryId: string): Promise<void> {
+  await dropPlansFor(context, deliveryId);
+  await context.db.run(sql`UPDATE deliveries SET status = 'rejected' WHERE id = ${deliveryId}`);
 }

@@ -3,6 +3,7 @@ import type { Caller } from "../../accounts/caller.js";
 import { LARGEST_MAIL_BYTES } from "../../contract/mail-fields.js";
 import { MOST_RECIPIENTS_OF_A_SEND } from "../../contract/messages.js";
 import type { Input } from "../../contract/operations.js";
+import { FURTHEST_AHEAD, momentOf } from "../../contract/when.js";
 import { domainOf, normalAddress } from "../../platform/email.js";
 import { invalid, notFound, type Refusal } from "../../platform/errors.js";
 import type { Context } from "../../platform/runtime/context.js";
@@ -80,7 +81,9 @@ export async function draftFrom(
     ],
     messageId: `<${randomUUID()}${isMailbox(address) ? OUR_MARK : ""}@${domainOf(from)}>`,
     references: parent ? await referencesOfAnswer(context, parent, [...to, ...cc]) : [],
-    date: context.now,
+    date: input.deliver_at
+      ? Math.min(momentOf(input.deliver_at, context.now), context.now + FURTHEST_AHEAD)
+      : context.now,
   };
   return { address, draft, parent };
 }

@@ -3,6 +3,8 @@ import type { Caller } from "../../accounts/caller.js";
 import { setPaused } from "../../accounts/keys.js";
 import type { Alert } from "../../inbox/alerts.js";
 import { review } from "../../inbox/alerts.js";
+import { timeInWords } from "../../inbox/wording.js";
+import { conflict } from "../../platform/errors.js";
 import type { WriteContext } from "../../platform/runtime/context.js";
 import { sql } from "../../platform/store/sql.js";
 import { DAY, HOUR, MINUTE } from "../../platform/time.js";
@@ -27,6 +29,23 @@ export async function countSend(context: WriteContext, caller: Caller): Promise<
 
   await setPaused(context, caller.lane, caller.keyId, true);
   review(context, keySentTooMuch, caller.account.id, caller.keyId);
+}
+
+/** A later mail counts against its key when it is written. This keeps days of such mail from leaving in one burst. */
+export async function requireRoomAt(
+  context: WriteContext,
+  caller: Caller,
+  addressId: string,
+  at: number,
+): Promise<void> {
+  if (caller.isOwner || !planOf(context, caller.account).rate_limits) return;
+  const hour = at - (at % HOUR);
+  const inThatHour = sql`FROM later WHERE address_id = ${addressId} AND kind = 'mail' AND at >= ${hour} AND at < ${hour + HOUR}`;
+  if ((await context.db.countUpTo(SENDS_AN_HOUR, inThatHour)) === SENDS_AN_HOUR)
+    throw conflict(
+      "limit_reached",
+      `This address has ${SENDS_AN_HOUR} mails set for the hour from ${timeInWords(hour)}. Choose another hour.`,
+    );
 }
 
 export const keySentTooMuch: Alert = {

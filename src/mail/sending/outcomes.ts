@@ -11,8 +11,10 @@ import { isMailbox, laneOf } from "../addresses/address-rows.js";
 import { type DeliveryRow, deliveryById, factsOf } from "../delivery-rows.js";
 import { rememberMessageId } from "../mail-threads.js";
 import { queueSentCopy } from "../mailboxes/sent-copy.js";
+import { dropFollowUp } from "./follow-ups.js";
 import { checkBounceRate } from "./limits.js";
 import { sendsAreFailing } from "./send-notices.js";
+import { addresseesOf } from "./spelling.js";
 import { suppress } from "./suppressions.js";
 
 /** What became of a send, recipient by recipient. All of it changes under its lane's lock. */
@@ -94,6 +96,8 @@ export async function markFailed(
     );
     const all = await showRecipients(context, delivery);
     await append(context, lane, { type: "message.bounced", object_id: delivery.id, address_id: delivery.address_id });
+    if (all.every((each) => each.status === "bounced" || each.status === "failed"))
+      await dropFollowUp(context, delivery.id);
     const nothingWentOut = !wentOut && all.every((each) => !each.accepted && each.status !== "queued");
     const failed = nothingWentOut && delivery.approval_id;
     if (failed) await announce(context, { type: "send.came_to_nothing", lane, object_id: failed, reason });
@@ -107,6 +111,20 @@ export async function markFailed(
     await suppress(context, recipient.account_id, recipient.email, reason);
     await checkBounceRate(context, recipient.account_id);
   }
+}
+
+/** For a later mail that can no longer go, and so never had its recipients queued. */
+export async function failUnqueued(context: WriteContext, delivery: DeliveryRow, reason: string): Promise<void> {
+  const { id, address_id, approval_id } = delivery;
+  const lane = laneOf(delivery);
+  await show(
+    context,
+    delivery,
+    addresseesOf(delivery).map((email) => ({ email, status: "failed", code: null, reason })),
+  );
+  await append(context, lane, { type: "message.bounced", object_id: id, address_id });
+  if (approval_id) await announce(context, { type: "send.came_to_nothing", lane, object_id: approval_id, reason });
+  else await announce(context, { type: "send.failed", lane, object_id: id, delivery, isChronic: false });
 }
 
 /** Only once every recipient has had their try, so that the lane hears of one send once. */
@@ -134,6 +152,15 @@ export async function markDelayed(context: WriteContext, recipient: SendRecipien
 /** Brings the delivery's status, `recipients` and `bounces` into line with its recipients. */
 export async function showRecipients(context: WriteContext, delivery: DeliveryRow): Promise<SendRecipient[]> {
   const all = await recipientsOfSend(context, delivery.id);
+  await show(context, delivery, all);
+  return all;
+}
+
+async function show(
+  context: WriteContext,
+  delivery: DeliveryRow,
+  all: Pick<SendRecipient, "email" | "status" | "code" | "reason">[],
+): Promise<void> {
   const status =
     (["queued", "sent", "bounced", "failed"] as const).find((wanted) => all.some((each) => each.status === wanted)) ??
     "failed";
@@ -152,5 +179,4 @@ export async function showRecipients(context: WriteContext, delivery: DeliveryRo
   await context.db.run(
     sql`UPDATE deliveries SET status = ${status}, facts = ${JSON.stringify(facts)} WHERE seq = ${delivery.seq}`,
   );
-  return all;
 }

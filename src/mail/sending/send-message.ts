@@ -3,18 +3,23 @@ import type { Caller } from "../../accounts/caller.js";
 import type { Input, Output } from "../../contract/operations.js";
 import type { Asking } from "../../inbox/asks.js";
 import { findAskingWork, startWaiting } from "../../inbox/asks.js";
-import { conflict, Refusal } from "../../platform/errors.js";
-import { newId } from "../../platform/ids.js";
+import { timeAhead } from "../../inbox/later.js";
+import { timeInWords } from "../../inbox/wording.js";
+import { conflict, invalid, Refusal } from "../../platform/errors.js";
+
 import type { Commit, Context, WriteContext } from "../../platform/runtime/context.js";
-import { announce } from "../../platform/runtime/context.js";
+
 import { sql } from "../../platform/store/sql.js";
-import { shorten } from "../../platform/text.js";
-import { type AddressRow, laneOf, lockAddress } from "../addresses/address-rows.js";
+import { isoTime } from "../../platform/time.js";
+import { type AddressRow, lockAddress } from "../addresses/address-rows.js";
 import type { Draft } from "../mime/compose.js";
 import { hasRoomToSend } from "../quota.js";
 import { chargeFor, type Message, storeDelivery } from "../store-delivery.js";
+import { askOwner } from "./ask-owner.js";
 import { type Drafted, draftFrom, requireSendingFrom, withComposed } from "./draft.js";
-import { countSend } from "./limits.js";
+import { type FollowUp, followUpIdOf, setFollowUp } from "./follow-ups.js";
+import { setMailForLater } from "./later-mail.js";
+import { countSend, requireRoomAt } from "./limits.js";
 import { reasonsToAsk } from "./policy.js";
 import { queueSend, RELAY_SEND, wayTo } from "./queue.js";
 import { comparable } from "./spelling.js";
@@ -22,17 +27,43 @@ import { suppressionOf } from "./suppressions.js";
 
 type Sent = Output<"sendMessage">;
 
+/** What a send needs from the domains above this one. */
+export interface Extras {
+  files: Draft["attachments"];
+  /** The hop of its follow-up, if it has one. It throws if the lane may set no more. */
+  followUpHop(context: Context): Promise<number>;
+}
+
 export async function sendMessage(
   context: Context,
   caller: Caller,
   input: Input<"sendMessage">,
-  files: Draft["attachments"],
+  { files, followUpHop }: Extras,
   commit: Commit<Sent>,
 ): Promise<Sent> {
   const drafted = await draftFrom(context, caller, input, files);
   return withComposed(context, drafted.address, drafted.draft, (message) =>
-    commit((writing) => accept(writing, caller, drafted, message, input.about)),
+    commit(async (writing) => {
+      const timing = await timingOf(writing, input, followUpHop);
+      return accept(writing, caller, drafted, message, input.about, timing);
+    }),
   );
+}
+
+interface Timing {
+  /** Undefined if it goes now. */
+  at: number | undefined;
+  followUp: (FollowUp & { at: number }) | undefined;
+}
+
+async function timingOf(context: Context, input: Input<"sendMessage">, hopOf: Extras["followUpHop"]): Promise<Timing> {
+  const leavesAt = input.deliver_at ? timeAhead(context, "deliver_at", input.deliver_at) : context.now;
+  const at = leavesAt > context.now ? leavesAt : undefined;
+  if (!input.follow_up_at) return { at, followUp: undefined };
+  const followUpAt = timeAhead(context, "follow_up_at", input.follow_up_at, leavesAt);
+  if (followUpAt <= leavesAt)
+    throw invalid(`follow_up_at must be after the mail leaves, which is at ${timeInWords(leavesAt)}.`);
+  return { at, followUp: { at: followUpAt, hop: await hopOf(context) } };
 }
 
 async function accept(
@@ -41,51 +72,45 @@ async function accept(
   { draft, parent, ...drafted }: Drafted,
   message: Message,
   about: Asking["about"],
+  { at, followUp }: Timing,
 ): Promise<Sent> {
   const recipients = [...draft.to, ...draft.cc, ...draft.bcc].map(comparable);
   await refuseIfImpossible(context, drafted.address, recipients, message);
   await countSend(context, caller);
   const address = await lockAddress(context, drafted.address);
   requireSendingFrom(address, caller);
+  if (at) await requireRoomAt(context, caller, address.id, at);
   const reasons = caller.isOwner ? [] : await reasonsToAsk(context, address, recipients, parent);
-  const approvalId = reasons.length > 0 ? newId("apr") : null;
+  const asks = reasons.length > 0;
   // A reply that simply goes out asks nothing, unless the agent says that it does.
   const inThread =
-    approvalId && parent ? sql`SELECT item_seq FROM deliveries WHERE thread_id = ${parent.thread_id}` : undefined;
+    asks && parent ? sql`SELECT item_seq FROM deliveries WHERE thread_id = ${parent.thread_id}` : undefined;
   const work = await findAskingWork(context, caller, { about, inThread });
 
-  const status = approvalId ? "awaiting_approval" : "queued";
+  const status = asks ? "awaiting_approval" : at ? "scheduled" : "queued";
   const { id, seq, thread_id } = await storeDelivery(context, address, message, {
     direction: "outbound",
     status,
     threadId: parent?.thread_id,
   });
   await context.db.run(
-    sql`UPDATE deliveries SET key_id = ${caller.keyId}, approval_id = ${approvalId} WHERE seq = ${seq}`,
+    sql`UPDATE deliveries SET key_id = ${caller.keyId}, deliver_at = ${at ?? null} WHERE seq = ${seq}`,
   );
-  if (!approvalId) {
-    await queueSend(context, id);
-    await startWaiting(context, caller.lane, work, thread_id, "other");
-    return { id, status, thread_id };
-  }
-  const summary = shorten(`Mail to ${shorten(recipients.join(", "), 150)}: ${draft.subject}`, 280);
-  const request = {
-    id: approvalId,
-    keyId: caller.keyId,
-    addressId: address.id,
-    deliveryId: id,
-    summary,
-    body: "",
-    reasons,
-    work,
+  const mail = { id, thread_id, address_id: address.id };
+  if (at) await setMailForLater(context, caller.lane, mail, at, { parentId: parent?.id });
+  if (followUp) await setFollowUp(context, caller.lane, mail, followUp);
+
+  const sent: Sent = {
+    id,
+    status,
+    thread_id,
+    ...(at && { deliver_at: isoTime(at) }),
+    ...(followUp && { follow_up_at: isoTime(followUp.at), follow_up_id: followUpIdOf(id) }),
   };
-  await announce(context, {
-    type: "send.needs_approval",
-    lane: laneOf(address),
-    object_id: id,
-    request,
-  });
-  return { id, status, thread_id, approval_id: approvalId, approval_reasons: reasons };
+  if (asks) return { ...sent, approval_id: await askOwner(context, id, reasons, work), approval_reasons: reasons };
+  if (!at) await queueSend(context, id);
+  await startWaiting(context, caller.lane, work, thread_id, "other", followUp?.at ?? at);
+  return sent;
 }
 
 async function refuseIfImpossible(

@@ -34,6 +34,8 @@ export function queueEvent(
   return enqueue<EventCall>(context, job, dueAt);
 }
 
+export const SNOOZED_SINCE = "The work was snoozed before the call was due. It is announced again when it is back.";
+
 /** The lane's agent has taken this event. If the event announced an item, that was a wake. */
 export async function acknowledge(context: WriteContext, laneId: number, event: JournalEntry): Promise<void> {
   if (!event.item_seq) return;

@@ -1,3 +1,4 @@
+import { itemAt } from "../../inbox/items.js";
 import { EVENT_KEPT_FOR } from "../../inbox/journal.js";
 import type { Job, JobKind, Step } from "../../jobs/job.js";
 import { changeKind } from "../../jobs/outbox.js";
@@ -10,7 +11,7 @@ import { endOutage, recordFailure } from "../outages.js";
 import { advance, EVENT, goInOrder, oldestWaiting, rejoinLine, STRAGGLER } from "./backlog.js";
 import { postEvent } from "./calls.js";
 import type { EventCall } from "./event-jobs.js";
-import { acknowledge, SUBSCRIBERS } from "./event-jobs.js";
+import { acknowledge, SNOOZED_SINCE, SUBSCRIBERS } from "./event-jobs.js";
 import { endpointOfSubscription, receiverOf, startProbing } from "./pausing.js";
 import { eventBody } from "./stream.js";
 import type { SubscriptionRow } from "./subscription-rows.js";
@@ -46,6 +47,10 @@ async function prepare(context: WriteContext, job: Job<EventCall>): Promise<Step
   if (await mustSleep(context, subscription, job)) {
     await goInOrder(context, subscription.id);
     return { action: "postpone", until: expiryOf(job) };
+  }
+  if (event.item_seq && (await itemAt(context, event.item_seq)).put_off) {
+    await advance(context, subscription.id, job.id);
+    return { action: "decline", outcome: "skipped", reason: SNOOZED_SINCE, payload: job.payload };
   }
   return {
     action: "call",

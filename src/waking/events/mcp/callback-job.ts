@@ -16,7 +16,7 @@ import { DAY, HOUR } from "../../../platform/time.js";
 import { endOutage, findOutage, recordFailure } from "../../outages.js";
 import { postEvent } from "../calls.js";
 import type { EventCall } from "../event-jobs.js";
-import { acknowledge, queueEvent, SUBSCRIBERS } from "../event-jobs.js";
+import { acknowledge, queueEvent, SNOOZED_SINCE, SUBSCRIBERS } from "../event-jobs.js";
 import type { CallbackRow } from "./callback-rows.js";
 import { CALLBACK, covers, findCallback, isLive, watermarkOf } from "./callback-rows.js";
 import { endpointOfCallback } from "./health.js";
@@ -55,8 +55,9 @@ async function prepare(context: WriteContext, { queue, payload }: Job<EventCall>
   if (!callback)
     return skip("The subscription lapsed. The host gets the event if it subscribes again with its cursor.");
 
-  if (event.item_seq && (await itemAt(context, event.item_seq)).closed_at !== null)
-    return skip("The work was closed before the call was due.");
+  const item = event.item_seq ? await itemAt(context, event.item_seq) : undefined;
+  if (item?.state === "closed") return skip("The work was closed before the call was due.");
+  if (item?.put_off) return skip(SNOOZED_SINCE);
 
   // Authority is checked again here, as it may have changed since the event landed.
   const standing = await confirm(context, { keyId: callback.key_id }).catch((error: unknown) => {

@@ -1,0 +1,102 @@
+import { accountById } from "../../accounts/accounts.js";
+import { OWNER_LANE } from "../../accounts/caller.js";
+import { enterLater, laterEntries, strikeLater, whenDue } from "../../inbox/later.js";
+import type { JobKind } from "../../jobs/job.js";
+import type { Context, WriteContext } from "../../platform/runtime/context.js";
+import type { LaneRef } from "../../platform/runtime/events.js";
+import { raw, sql } from "../../platform/store/sql.js";
+import { addressById, laneOf } from "../addresses/address-rows.js";
+import { IS_NOT_AN_AGENTS } from "../conversation.js";
+import { DELIVERY_COLUMNS, type DeliveryRow, deliveryById } from "../delivery-rows.js";
+import { askOwner } from "./ask-owner.js";
+import { dropFollowUp } from "./follow-ups.js";
+import { failUnqueued } from "./outcomes.js";
+import { reasonsToAsk } from "./policy.js";
+import { queueSend, recipientsOf } from "./queue.js";
+
+/** A mail for later is judged twice: when it is written, so that the owner can decide in good time, and when it leaves. */
+
+export const MAY_HAVE_GONE =
+  "This comes from a restored backup. You may have decided it since, and it may have gone out.";
+const THREAD_HAS_CHANGED = "Mail has reached this thread since you approved this one, which was set for now.";
+
+interface LaterMail {
+  /** The delivery that it answers. */
+  parentId: string | undefined;
+  /** What the owner knew when they approved it, if they have. */
+  approved?: { at: number; reasons: string[]; lastSeq: number };
+}
+
+export function setMailForLater(
+  context: WriteContext,
+  lane: LaneRef,
+  { id, address_id }: Pick<DeliveryRow, "id" | "address_id">,
+  at: number,
+  details: LaterMail,
+): Promise<void> {
+  return enterLater(context, lane, { kind: "mail", object_id: id, address_id, at, details });
+}
+
+/** For a mail that has just been approved. Resolves to whether its time is yet to come. */
+export async function keepUntilItsTime(context: WriteContext, mail: DeliveryRow, reasons: string[]): Promise<boolean> {
+  const [entry] = await laterEntries<LaterMail>(context, sql`id = ${mail.id}`);
+  if (!entry) return false;
+  const approved = { at: context.now, reasons, lastSeq: await lastWrittenIn(context, mail) };
+  await setMailForLater(context, laneOf(mail), mail, entry.at, { ...entry.details, approved });
+  await context.db.run(sql`UPDATE deliveries SET status = 'scheduled' WHERE seq = ${mail.seq}`);
+  return true;
+}
+
+export const laterMail: JobKind<string> = whenDue<LaterMail>("mail", async (context, { object_id, details }) => {
+  const mail = (await deliveryById(context, object_id)) as DeliveryRow;
+  // It still awaits approval, and goes as soon as it has that.
+  if (mail.status !== "scheduled") return;
+  const reasons = await newReasonsToAsk(context, mail, details);
+  if (reasons.length > 0) await askOwner(context, mail.id, reasons, []);
+  else await queueSend(context, mail.id);
+});
+
+async function newReasonsToAsk(
+  context: Context,
+  mail: DeliveryRow,
+  { parentId, approved }: LaterMail,
+): Promise<string[]> {
+  const { restored_at } = await accountById(context, mail.account_id);
+  const doubts = restored_at !== null && restored_at > (approved?.at ?? mail.created_at) ? [MAY_HAVE_GONE] : [];
+  if (mail.lane === OWNER_LANE) return doubts;
+  if (approved && (await lastWrittenIn(context, mail)) > approved.lastSeq) doubts.push(THREAD_HAS_CHANGED);
+  const address = await addressById(context, mail.address_id);
+  const parent = parentId ? await deliveryById(context, parentId) : undefined;
+  const reasons = await reasonsToAsk(context, address, recipientsOf(mail), parent);
+  return [...doubts, ...reasons.filter((reason) => !approved?.reasons.includes(reason))];
+}
+
+async function lastWrittenIn({ db }: Context, { thread_id }: DeliveryRow): Promise<number> {
+  const last = await db.find<{ seq: number }>(
+    sql`SELECT seq FROM deliveries WHERE thread_id = ${thread_id} AND ${IS_NOT_AN_AGENTS} ORDER BY seq DESC LIMIT 1`,
+  );
+  return last?.seq ?? 0;
+}
+
+/** For a mail that will never go. */
+export async function dropPlansFor(context: WriteContext, deliveryId: string): Promise<void> {
+  await strikeLater(context, sql`id = ${deliveryId}`);
+  await dropFollowUp(context, deliveryId);
+}
+
+/** Mail whose key or address the lane has lost fails now, so that the lane can set it again in good time. */
+export async function failLaterMail(
+  context: WriteContext,
+  lane: LaneRef,
+  [column, id]: ["key_id" | "address_id", string],
+  reason: string,
+): Promise<void> {
+  await context.db.lock("lane", lane.id);
+  const mails = await context.db.all<DeliveryRow>(sql`
+    SELECT ${DELIVERY_COLUMNS} FROM deliveries
+    WHERE account_id = ${lane.account_id} AND status = 'scheduled' AND ${raw(column)} = ${id} ORDER BY seq`);
+  for (const mail of mails) {
+    await dropPlansFor(context, mail.id);
+    await failUnqueued(context, mail, reason);
+  }
+}
