@@ -87,7 +87,7 @@ const OF_THE_RECORD = new Set<keyof Happenings>(["dropped", "called", "acknowled
 /** All that can happen to an item while it is in no inbox. Nothing else may bring it out before its time. */
 const REACHES = {
   scheduled: new Set<keyof Happenings>(["timed_out", "closed", "erased"]),
-  snoozed: new Set<keyof Happenings>(["timed_out", "closed", "snoozed", "unsnoozed", ...OF_THE_RECORD]),
+  snoozed: new Set<keyof Happenings>(["timed_out", "closed", "snoozed", "unsnoozed", "reworded", ...OF_THE_RECORD]),
 };
 
 const RULES: { [Type in keyof Happenings]: (item: Item, facts: Happenings[Type], now: number) => Change } = {
@@ -229,10 +229,10 @@ const RULES: { [Type in keyof Happenings]: (item: Item, facts: Happenings[Type],
     return stalled(outlook.stall, outlook.detail);
   },
 
-  reworded: (_item, { summary, link, again }, now) => ({
+  reworded: (item, { summary, link, again }, now) => ({
     summary,
     link,
-    ...(again && { ...due(now), announce: true }),
+    ...(again && item.put_off === null && { ...due(now), announce: true }),
   }),
 
   // Its wait starts again, and is as long as it was to be.

@@ -28,6 +28,7 @@ import { listWakes } from "../waking/delivery-log.js";
 import { listSubscriptions } from "../waking/events/subscriptions.js";
 import { getWakeTarget } from "../waking/targets/targets.js";
 import { listKeys } from "./keys.js";
+import { listLater } from "./later.js";
 
 /** All that an account holds, apart from secrets, as lines of JSON in the API's own shapes. */
 
@@ -132,6 +133,7 @@ async function* linesOf(context: Context, caller: Caller): AsyncGenerator<Line> 
     subscription: listSubscriptions,
     suppression: listSuppressions,
     note: notesInFull,
+    later: listLater,
     approval: approvalsInFull,
     wake: listWakes,
   };

@@ -144,6 +144,9 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   whatHappenedLast: [OPEN, () => ({ mount: true })],
   claimHandoff: [{ ...OF_THE_LANE, owner: "not_recipient" }, ({ handoff }) => ({ id: handoff.id, lease_seconds: 0 })],
   explain: [OF_THE_ADDRESS, mail],
+  snoozeHandoff: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.id, until: "1h" })],
+  listLater: [OF_THE_LANE, lane],
+
   closeHandoff: [OF_THE_LANE, ({ handoff }) => ({ id: handoff.id })],
   storeNote: [OF_THE_LANE, ({ handoff }) => ({ summary: "private", thread_id: handoff.thread_id })],
   listNotes: [OPEN, () => ({ q: "private" })],
@@ -182,6 +185,11 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   downloadHtml: [{ ...ITS_OWNER, owner: "not_found" }, mail],
   claimDelivery: [{ ...OF_THE_ADDRESS, owner: "not_recipient" }, (things) => ({ ...mail(things), lease_seconds: 0 })],
   labelDelivery: [OF_THE_ADDRESS, (things) => ({ ...mail(things), add: ["private"] })],
+  snoozeDelivery: [OF_THE_ADDRESS, (things) => ({ ...mail(things), until: "1h" })],
+  callOff: [
+    OF_THE_ADDRESS,
+    async (things) => ({ id: (await things.world.owner.snoozeDelivery({ ...mail(things), until: "1h" })).id }),
+  ],
   closeDelivery: [OF_THE_ADDRESS, mail],
   releaseDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[1] })],
   rejectDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[2] })],

@@ -132,6 +132,16 @@ async function work({ world, owner, agent, receive, approval }: Filled) {
     await agent.requestApproval({ summary: "May I?", about: id });
     await owner.approve({ id: approval.id });
     await agent.sendMessage({ reply_to: mail.id, to: DESK, text: "Yes" });
+    const chaser = await agent.sendMessage({
+      reply_to: mail.id,
+      text: "?",
+      to: DESK,
+      deliver_at: "1d",
+      follow_up_at: "1d",
+    });
+    await agent.callOff({ id: chaser.id });
+    await agent.sendHandoff({ to: "agent", summary: "Remember", deliver_at: "1s" });
+    await agent.snoozeDelivery({ id: mail.id, until: "1d" });
     await agent.labelDelivery({ id: mail.id, add: ["done"] });
     await agent.expectMail({ id: DESK, domain: "shop.test" });
     await agent.withdrawApproval({ id: (await agent.requestApproval({ summary: "Or not?" })).id });

@@ -96,3 +96,21 @@ test.runIf(onPostgres)("a pg_dump from version 0.1.0 is known as restored, and a
   await world.restart(await backUp(world));
   expect((await owner.getAccount()).sending_paused).toBe(true);
 });
+
+test("a later mail from a backup asks the owner at its time, as it may have been called off since", async () => {
+  const { world, owner, agent, relay, write } = await startSendingWorld();
+  const { id } = await write({ deliver_at: "1d" });
+  const restored = await backUp(world);
+  await agent.callOff({ id });
+  await world.pass(1000);
+
+  await world.restart(restored);
+  await write({ subject: "Written since", deliver_at: "1d" });
+  await world.pass(DAY);
+
+  expect(relay.mails.map(({ header }) => header("Subject"))).toEqual(["Written since"]);
+  expect((await owner.listApprovals()).data).toMatchObject([
+    { delivery_id: id, approval_reasons: [expect.stringContaining("restored backup")] },
+  ]);
+  await world.server.stop();
+});

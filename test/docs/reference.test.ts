@@ -63,7 +63,7 @@ test("the errors table lists exactly the codes that the API can answer with", ()
     .filter((file) => file.endsWith(".ts"))
     .map((file) => read(`src/${file}`))
     .join("\n");
-  const raised = [...source.matchAll(/(?:(?:Refusal|super)\(\s*(\d{3}),|conflict\()\s*"(\w+)"/g)]
+  const raised = [...source.matchAll(/(?:(?:Refusal|super)\(\s*(\d{3}),|(?:conflict|OwnerMustHear)\()\s*"(\w+)"/g)]
     // Only an operator command raises this one.
     .filter(([, , code]) => code !== "account_exists")
     .map(([, status = "409", code]) => `${status} ${code}`);

@@ -37,6 +37,7 @@ export async function startFullAccount() {
     subject: "Private reply",
     text: "Hi",
   });
+  await agent.sendHandoff({ to: "agent", summary: "Private reminder", deliver_at: "30d" });
   await runnerOf(agent).start();
   await world.operator.signInLink("acme");
   await world.settle();
