@@ -162,7 +162,7 @@ test("a follow-up comes if only programs have answered, and the work that waits 
 });
 
 test("a follow-up does not come after a person's answer, a bounce, or being called off", async () => {
-  const { world, agent, relay, write, answer } = await startDesk({ outbound: "anyone" });
+  const { world, agent, relay, answer } = await startDesk({ outbound: "anyone" });
   relay.refuse = (address) => (address === "gone@other.test" ? "550 5.1.1 No such user" : undefined);
   const send = (to = FRIEND) => agent.sendMessage({ to, subject: "Hello", text: "", follow_up_at: "3d" });
   const [answered, calledOff] = [await send(), await send(), await send("gone@other.test")];
