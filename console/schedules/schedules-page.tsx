@@ -44,7 +44,7 @@ function ScheduleCard({ schedule }: { schedule: Schedule }): ReactNode {
         <Callout tone={isHeldBack ? "wait" : "neutral"}>
           It skipped {skipped.count === 1 ? "a run" : `${skipped.count} runs, the last`} on{" "}
           {timeInZone(skipped.last_at, timezone)}, because its last handoff had not been closed.
-          {isHeldBack && " It sends no other until that is."}
+          {isHeldBack && " Close it to let the next one come."}
         </Callout>
       )}
       <Facts
