@@ -10,6 +10,7 @@ import { pageOfFiles, viewFile } from "../files/file-rows.js";
 import type { NoteRow } from "../handoffs/note-rows.js";
 import { NOTE_IN_FULL, viewNote } from "../handoffs/note-rows.js";
 import { listPins } from "../handoffs/pins.js";
+import { listSchedules } from "../handoffs/schedules/schedules.js";
 import { listAddresses } from "../mail/addresses/addresses.js";
 import type { DeliveryRow } from "../mail/delivery-rows.js";
 import { DELIVERY_COLUMNS, viewDelivery } from "../mail/delivery-rows.js";
@@ -128,6 +129,7 @@ async function* linesOf(context: Context, caller: Caller): AsyncGenerator<Line> 
   const lists: Record<string, List<object>> = {
     key: listKeys,
     pin: listPins,
+    schedule: listSchedules,
     address: listAddresses,
     mailbox: listMailboxes,
     subscription: listSubscriptions,

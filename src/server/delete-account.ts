@@ -82,6 +82,7 @@ function rowsOfAccount(id: number): Rows[] {
   return [
     ["sign_in_links", "seq", own],
     ["wake_targets", "lane_id", ofLanes],
+    ["schedules", "seq", own],
     ["subscriptions", "seq", own],
     ["callbacks", "seq", own],
     // A sweep is the only record of chunks that no delivery refers to.

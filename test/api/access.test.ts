@@ -12,6 +12,8 @@ import { freePort } from "../support/programs.js";
 import type { World } from "../support/world.js";
 import { startWorld, test } from "../support/world.js";
 
+const YEARLY = { to: "mine", summary: "private", cron: "@yearly", timezone: "UTC" };
+
 /** An account with one of everything, all of it belonging to the lane `mine`. */
 async function furnish() {
   const world = await startWorld();
@@ -71,6 +73,7 @@ async function furnish() {
     fileId: (await mine.uploadFile({ filename: "private", content: Buffer.from("private") })).id,
     mailboxId: await plantMailbox(world, "mine"),
     closed: `127.0.0.1:${await freePort()}`,
+    scheduleId: (await owner.createSchedule(YEARLY)).id,
     spareKeyId: spare.id,
     pinId: (await owner.createPin({ text: "private", lane: "mine" })).id,
   };
@@ -109,6 +112,7 @@ const lane = () => ({ lane: "mine" });
 const none = () => ({});
 const desk = () => ({ address: DESK });
 const mail = ({ mailIds }: Things) => ({ id: mailIds[0] });
+const schedule = ({ scheduleId }: Things) => ({ id: scheduleId });
 const mailbox = ({ mailboxId }: Things) => ({ id: mailboxId });
 const subscription = ({ subscriptionId }: Things) => ({ id: subscriptionId });
 
@@ -168,6 +172,13 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   createPin: [ITS_OWNER, () => ({ text: "private", lane: "mine" })],
   listPins: [OPEN, none],
   deletePin: [ITS_OWNER, ({ pinId }) => ({ id: pinId })],
+
+  createSchedule: [ITS_OWNER, () => YEARLY],
+  listSchedules: [ANY_OWNER, none],
+  getSchedule: [ITS_OWNER, schedule],
+  updateSchedule: [ITS_OWNER, (things) => ({ ...schedule(things), paused: true })],
+  runSchedule: [ITS_OWNER, schedule],
+  deleteSchedule: [ITS_OWNER, schedule],
 
   claimAddress: [OF_THE_LANE, () => ({ lane: "mine", local: randomUUID() })],
   listAddresses: [OF_THE_LANE, lane],

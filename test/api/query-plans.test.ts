@@ -62,7 +62,8 @@ async function startFilled(shape: Shape) {
 type Filled = Awaited<ReturnType<typeof startFilled>>;
 
 /** Every route that reads, so that a new one is looked at without anyone's remembering to. */
-async function readEverything({ world, owner, agent, small, app, handoff, mail, approval, mailboxId, file }: Filled) {
+async function readEverything(filled: Filled) {
+  const { world, owner, agent, small, app, handoff, mail, approval, mailboxId, file } = filled;
   const ids: Record<string, string | undefined> = {
     handoffs: handoff.id,
     notes: handoff.id,
@@ -73,6 +74,7 @@ async function readEverything({ world, owner, agent, small, app, handoff, mail, 
     addresses: DESK,
     mailboxes: mailboxId,
     files: file.id,
+    schedules: filled.schedule.id,
     subscriptions: (await agent.listSubscriptions()).data[0]?.id,
   };
   for (const name of operationNames.filter((name) => name !== "exportAccount")) {

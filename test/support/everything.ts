@@ -21,6 +21,12 @@ export async function startFullAccount() {
   const app = await (await oauthApp(world)).connect("agent", [DESK]);
   await app.host.subscribe("message.received");
   await owner.createPin({ text: "Private rule" });
+  const schedule = await owner.createSchedule({
+    to: "agent",
+    summary: "Private job",
+    cron: "@yearly",
+    timezone: "UTC",
+  });
   const file = await owner.uploadFile({ filename: "Private.bin", content: Buffer.alloc(600_000, "Private\0") });
   const handoff = await owner.sendHandoff(
     { to: "agent", summary: "Private c++ 日本語 work", body: "A \\x00 body\n😀", files: [file.id] },
@@ -46,7 +52,7 @@ export async function startFullAccount() {
     "INSERT INTO suppressions (account_id, email, reason, created_at) VALUES (1, 'private@gone.test', 'gone', 0)",
   );
   const mailboxId = await plantMailbox(world, "owner");
-  return { ...mcp, mailboxId, secret: secret as string, app, file, handoff, mail, raw, approval };
+  return { ...mcp, mailboxId, schedule, secret: secret as string, app, file, handoff, mail, raw, approval };
 }
 
 /** The rows of a mailbox that waits for a login, for tests that have no mail provider. Resolves to its id. */
