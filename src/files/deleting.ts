@@ -44,11 +44,13 @@ async function eraseUnlessListed(context: WriteContext, id: string): Promise<boo
   return true;
 }
 
-async function erase(context: WriteContext, id: string): Promise<void> {
-  const file = await context.db.find<FileRow>(sql`DELETE FROM files WHERE id = ${id} RETURNING lane_id, raw_id, size`);
+export async function erase(context: WriteContext, id: string): Promise<void> {
+  const file = await context.db.find<FileRow>(
+    sql`DELETE FROM files WHERE id = ${id} RETURNING lane_id, raw_id, size, hook_id`,
+  );
   if (!file) return;
   const lane = await laneById(context, file.lane_id);
-  await refund(context, lane, file.size);
+  if (file.hook_id === null) await refund(context, lane, file.size);
   await sweepRaw(context, lane, file.raw_id);
 }
 

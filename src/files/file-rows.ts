@@ -6,7 +6,7 @@ import { isListedFor } from "../mail/passed-on.js";
 import { notFound } from "../platform/errors.js";
 import type { Context } from "../platform/runtime/context.js";
 import { type Page, type PageRequest, pageAlong, toPage, type Walk } from "../platform/store/paging.js";
-import { sql } from "../platform/store/sql.js";
+import { type Sql, sql } from "../platform/store/sql.js";
 import { isoTime } from "../platform/time.js";
 
 export interface FileRow {
@@ -22,6 +22,8 @@ export interface FileRow {
   size: number;
   created_at: number;
   stored_at: number;
+  /** Set on what a hook brought. Such a file is the owner's, counts against no lane's quota, and expires with its call. */
+  hook_id: string | null;
 }
 
 export const FILE_COLUMNS = sql`files.*, (SELECT name FROM lanes WHERE lanes.id = files.lane_id) AS lane`;
@@ -40,7 +42,7 @@ export async function findFile({ db }: Context, caller: Caller, id: string): Pro
     throw notFound(
       `file ${id}`,
       isFileId(id)
-        ? "A file goes with its last note, after 7 days without one, or when it is deleted."
+        ? "A file goes with its last note, after 7 days without one, or when it is deleted. A hook's payload is kept for up to 30 days."
         : "A file's id starts with file_.",
     );
   return file;
@@ -51,7 +53,7 @@ export async function listFiles(
   caller: Caller,
   input: Input<"listFiles">,
 ): Promise<Output<"listFiles">> {
-  const { data, next_cursor } = await pageOfFiles(context, caller, input);
+  const { data, next_cursor } = await pageOfFiles(context, caller, input, sql`hook_id IS NULL`);
   return { data: data.map(viewFile), next_cursor };
 }
 
@@ -59,12 +61,13 @@ export async function pageOfFiles(
   context: Context,
   caller: Caller,
   input: PageRequest & { lane?: string | undefined },
+  where?: Sql,
 ): Promise<Page<FileRow>> {
   const lane = await laneFilter(context, caller, input.lane);
   const walk: Walk = lane
     ? { table: "files", index: "files_by_lane", key: ["lane_id", lane.id] }
     : { table: "files", index: "files_by_account", key: ["account_id", caller.account.id] };
-  const files = await context.db.all<FileRow>(sql`SELECT ${FILE_COLUMNS} ${pageAlong(walk, input)}`);
+  const files = await context.db.all<FileRow>(sql`SELECT ${FILE_COLUMNS} ${pageAlong({ where, ...walk }, input)}`);
   return toPage(files, input, (file) => file);
 }
 

@@ -22,10 +22,10 @@ const STALLED_AFTER = 10 * SECOND;
 const LEAST_PROGRESS = 256 * 1024;
 const RETRY_AFTER_SECONDS = 2;
 
-/** Callers without a key have neither, and so share one lane's room. */
+/** Callers without a key have neither, and so share one lane's room, unless their route names a holder. */
 export interface Holder {
-  lane: number | undefined;
-  account: number | undefined;
+  lane: number | string | undefined;
+  account: number | string | undefined;
 }
 
 /** The memory that large requests and answers take at one node, together. */

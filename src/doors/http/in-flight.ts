@@ -1,7 +1,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Caller } from "../../accounts/caller.js";
 import type { Clock } from "../../platform/clock.js";
-import { ALWAYS_ADMITTED, ByteBudget, Claim } from "./byte-budget.js";
+import { ALWAYS_ADMITTED, ByteBudget, Claim, type Holder } from "./byte-budget.js";
 
 declare module "fastify" {
   interface FastifyRequest {
@@ -11,6 +11,8 @@ declare module "fastify" {
 
 /** Ties a claim on the node's memory to the life of one request. */
 class InFlight {
+  /** For a route whose callers have no key. It must be set before the claim is first used. */
+  holder: Holder | undefined;
   #claim: Claim | undefined;
   /** A handler keeps what it was given until it is done, even if the client has hung up. */
   #isHandling = false;
@@ -26,7 +28,7 @@ class InFlight {
     if (!this.#claim) {
       const caller: Caller | undefined = this.reply.request.caller;
       const { socket } = this.reply.request.raw;
-      const holder = { lane: caller?.lane.id, account: caller?.account.id };
+      const holder = this.holder ?? { lane: caller?.lane.id, account: caller?.account.id };
       this.#claim = new Claim(this.budget, holder, () => socket.destroy());
       // An answer that is queued behind another on its connection gets no `close` of its own.
       const onClose = (): void => {

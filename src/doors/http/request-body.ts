@@ -1,22 +1,28 @@
 import type { Readable } from "node:stream";
 import type { FastifyRequest } from "fastify";
 import { invalid, Refusal } from "../../platform/errors.js";
+import { hasTooMuchStructure } from "../../platform/json-structure.js";
 import { ALWAYS_ADMITTED, type Claim } from "./byte-budget.js";
 
 /** Parsed, JSON like `[{},{},…]` takes twenty times its size. What is large in a real request is its strings. */
 const MOST_BYTES_OUTSIDE_STRINGS = 2 ** 20;
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
+
+type Done = (error: Error | null, body?: Buffer) => void;
+
+/** Reads a body that is to be parsed as JSON. */
+export function readBody(request: FastifyRequest, stream: Readable, done: Done): void {
+  // Its operation reads it.
+  if (request.routeOptions.config.isUpload) return void done(null);
+  readBytes(request, stream, (error, body) => {
+    if (body && hasTooMuchStructure(body, MOST_BYTES_OUTSIDE_STRINGS))
+      done(invalid("The request's body must be JSON with at most 1 MiB outside its strings."));
+    else done(error, body);
+  });
+}
 
 /** Reads a body within the route's limit and the node's budget. One that states its length is refused before it is read. */
-export function readBody(
-  request: FastifyRequest,
-  stream: Readable,
-  done: (error: Error | null, body?: Buffer) => void,
-): void {
-  const { bodyLimit, config } = request.routeOptions;
-  // Its operation reads it.
-  if (config.isUpload) return void done(null);
+export function readBytes(request: FastifyRequest, stream: Readable, done: Done): void {
+  const { bodyLimit } = request.routeOptions;
   const stated = Number(request.headers["content-length"] ?? 0);
   let buffer: Buffer = Buffer.alloc(0);
   let size = 0;
@@ -50,8 +56,7 @@ export function readBody(
   }
 
   function onEnd(): void {
-    const isTooIntricate = size > MOST_BYTES_OUTSIDE_STRINGS && hasTooMuchStructure(buffer.subarray(0, size));
-    finish(isTooIntricate ? invalid("The request's body must be JSON with at most 1 MiB outside its strings.") : null);
+    finish(null);
   }
 
   function onError(): void {
@@ -65,30 +70,13 @@ export function readBody(
     else done(null, buffer.subarray(0, size));
   }
 
+  if (stream.destroyed) return void onError();
   try {
     makeRoomFor(stated);
     stream.on("data", onData).on("end", onEnd).on("error", onError);
   } catch (error) {
     finish(error as Error);
   }
-}
-
-function hasTooMuchStructure(json: Buffer): boolean {
-  let outside = 0;
-  for (let at = 0; at < json.length; at++) {
-    if (json[at] === QUOTE) at = endOfString(json, at);
-    if (++outside > MOST_BYTES_OUTSIDE_STRINGS) return true;
-  }
-  return false;
-}
-
-function endOfString(json: Buffer, start: number): number {
-  for (let at = json.indexOf(QUOTE, start + 1); at !== -1; at = json.indexOf(QUOTE, at + 1)) {
-    let backslashes = 0;
-    while (json[at - 1 - backslashes] === BACKSLASH) backslashes++;
-    if (backslashes % 2 === 0) return at;
-  }
-  return json.length;
 }
 
 function tooLarge(limit: number): Refusal {
