@@ -10,7 +10,9 @@ const POLL_SECONDS = 10;
 
 /** Resolves to the answer, to null if the handoff is closed without one, and rejects when the time is up. */
 export async function awaitAnswer(client: Client, sent: Note, seconds: number): Promise<Note | null> {
-  const endsAt = Date.now() + seconds * SECOND;
+  // Nobody can answer a handoff before it is handed over.
+  const startsAt = Math.max(Date.now(), sent.deliver_at ? Date.parse(sent.deliver_at) : 0);
+  const endsAt = startsAt + seconds * SECOND;
   for (;;) {
     try {
       const answer = await answerBy(client, sent, endsAt);
@@ -32,9 +34,9 @@ async function answerBy(client: Client, sent: Note, endsAt: number): Promise<Not
     const isClosed = (await client.getHandoff({ id: sent.id })).status === "closed";
     const wait = isClosed ? 0 : Math.min(POLL_SECONDS, Math.max(0, endsAt - Date.now()) / SECOND);
     const { data, next_cursor } = await client.getThread({ id: sent.thread_id, after, wait });
-    const answer = data.find(({ to, result_of }) => to === sent.from && (result_of ?? sent.id) === sent.id);
+    const answer = data.find(({ to, result_of }) => (result_of ? result_of === sent.id : to === sent.from));
     // A result has been taken by whoever waited for it. A question is theirs to close.
-    if (answer?.is_result) await client.closeHandoff({ id: answer.id });
+    if (answer?.is_result && answer.to) await client.closeHandoff({ id: answer.id });
     if (answer) return answer;
     after = data.at(-1)?.id ?? after;
     if (next_cursor) continue;

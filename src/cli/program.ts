@@ -8,6 +8,7 @@ import { addFileCommands } from "./commands/files.js";
 import { addHandoffCommands } from "./commands/handoffs.js";
 import { addHookCommands } from "./commands/hooks.js";
 import { addLaneCommands } from "./commands/lane.js";
+import { addLaterCommands } from "./commands/later.js";
 import { addMailCommands } from "./commands/mail.js";
 import { addMailboxCommands } from "./commands/mailbox.js";
 import { addOperatorCommands } from "./commands/operator.js";
@@ -34,6 +35,7 @@ export function createProgram(): Command {
 
   program.commandsGroup("Everyday work, with WAKELANE_URL and WAKELANE_KEY:");
   addHandoffCommands(program);
+  addLaterCommands(program);
   addScheduleCommands(program);
   addHookCommands(program);
   addFileCommands(program);

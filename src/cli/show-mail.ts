@@ -1,4 +1,5 @@
 import type { Address, Approval, Delivery, DeliverySummary, SealedDelivery } from "../client/index.js";
+import { localTime } from "./local-time.js";
 import { facts, indented, pageTable, time } from "./output.js";
 import { describeFile } from "./show-files.js";
 
@@ -88,6 +89,7 @@ export function showDelivery(mail: Delivery | SealedDelivery): string {
     bcc: mailboxes(mail.bcc ?? []),
     labels: mail.labels.join(", ") || undefined,
     date: time(mail.date),
+    "set for": mail.deliver_at && localTime(mail.deliver_at),
     thread: mail.thread_id,
     approval: mail.approval_id ?? undefined,
     automated: mail.automated ?? undefined,

@@ -2,6 +2,7 @@ import { type Approval, WakelaneError } from "../../client/index.js";
 import { SetupError } from "../../platform/errors.js";
 import { counted } from "../../platform/text.js";
 import { api, listing, type Parent, print, printing, textFrom } from "../command.js";
+import { localTime } from "../local-time.js";
 import { facts, indented, pageTable, time } from "../output.js";
 import { showConversation, showDelivery } from "../show-mail.js";
 
@@ -13,6 +14,7 @@ function showApproval(approval: Approval): string {
     lane: approval.lane,
     summary: approval.summary,
     "asked because": approval.approval_reasons.join(" ") || undefined,
+    "set for": message?.deliver_at && localTime(message.deliver_at),
     expires: approval.status === "pending" ? time(approval.expires_at) : undefined,
     comment: approval.comment ?? undefined,
     reason: approval.reason ?? undefined,
@@ -33,6 +35,16 @@ function staleWarning({ id, newer_mail }: Approval): string {
     `The draft was written before ${counted(newer_mail.length, "newer mail")} in its thread. If it still fits, the owner can run:`,
     `  wakelane approvals approve ${id} --seen ${newer_mail.at(-1)}`,
   ].join("\n");
+}
+
+function showApproved({ id, delivery_id, message }: Approval, isPaused: boolean): string {
+  if (!delivery_id) return `Approved ${id}.`;
+  const fate =
+    message?.status === "scheduled" && message.deliver_at
+      ? `will leave on ${localTime(message.deliver_at)}`
+      : "is queued";
+  const waits = isPaused ? " Sending is paused, so it waits for `wakelane mail resume`." : "";
+  return `Approved ${id}. ${delivery_id} ${fate}.${waits}`;
 }
 
 /** It names no id for --seen, because that is to be had by reading the mail. */
@@ -97,14 +109,8 @@ export function addApprovalCommands(program: Parent): void {
           allow_recipient: allowRecipient,
         })
         .catch((error: unknown) => Promise.reject(forTerminal(error, id)));
-      const waits = (await api().getAccount()).sending_paused
-        ? " Sending is paused, so it waits for `wakelane mail resume`."
-        : "";
-      print(
-        json,
-        approved,
-        ({ delivery_id }) => `Approved ${id}.${delivery_id ? ` ${delivery_id} is queued.${waits}` : ""}`,
-      );
+      const { sending_paused } = await api().getAccount();
+      print(json, approved, () => showApproved(approved, sending_paused));
     });
 
   printing(approvals, "reject", "say no")

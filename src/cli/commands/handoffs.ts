@@ -1,11 +1,13 @@
-import type { Note, NoteSummary } from "../../client/index.js";
+import type { Note, NoteSummary, Output } from "../../client/index.js";
 import { SetupError } from "../../platform/errors.js";
 import { counted } from "../../platform/text.js";
 import { attachOption, filesFrom } from "../attach.js";
 import { awaitAnswer } from "../await-answer.js";
 import { api, listing, numberFrom, type Parent, print, printing, textFrom } from "../command.js";
-import { facts, indented, moreHint, pageTable, time, warn } from "../output.js";
+import { localTime } from "../local-time.js";
+import { facts, indented, moreHint, pageTable, say, sayJson, time, warn } from "../output.js";
 import { fileFacts } from "../show-files.js";
+import { atOption, inOption, whenFrom } from "../when-options.js";
 
 export const NOTE_COLUMNS = {
   id: (note: NoteSummary) => note.id,
@@ -26,10 +28,20 @@ function showNote(note: Note): string {
     hop: note.hop ?? undefined,
     "result of": note.result_of ?? undefined,
     created: time(note.created_at),
+    "set for": note.deliver_at && localTime(note.deliver_at),
     summary: note.summary,
     ...fileFacts(note),
   });
   return note.body ? `${head}\n\n${indented(note.body)}` : head;
+}
+
+async function showClosed({ id, result_id, already_answered }: Output<"closeHandoff">): Promise<string> {
+  if (!result_id) return `Closed ${id}.`;
+  if (already_answered) return `Closed ${id}. You answered it before, with ${result_id}; nothing more was sent.`;
+  const { to } = await api().getNote({ id: result_id });
+  return to
+    ? `Closed ${id}. ${to} has the result as ${result_id}.`
+    : `Closed ${id}. The result is kept in its thread as ${result_id}, and is sent to nobody.`;
 }
 
 export function addHandoffCommands(program: Parent): void {
@@ -45,28 +57,51 @@ export function addHandoffCommands(program: Parent): void {
     .argument("<lane>")
     .argument("<summary>", "one line, in quotes")
     .option("--about <id>", "your own open work, which then waits for the answer")
+    .addOption(inOption("hand it over"))
+    .addOption(atOption("hand it over"))
     .option("--wait", "wait for the answer, and print it")
-    .option("--timeout <seconds>", "with --wait: exit 1 if there is none by then", numberFrom(1, 604_800), 600)
-    .action(async (to, summary, { json, body, bodyFile, attach, thread, about, idempotencyKey, wait, timeout }) => {
-      const sent = await api().sendHandoff(
-        { to, summary, body: await textFrom(body, bodyFile), files: await filesFrom(attach), thread_id: thread, about },
-        { idempotencyKey },
-      );
-      const saysSent = `Sent ${sent.id} to ${sent.to}, in the thread ${sent.thread_id}.`;
-      if (!wait) return print(json, sent, () => saysSent);
-      if (!json) warn(`${saysSent} Waiting for the answer.`);
-      const answer = await awaitAnswer(api(), sent, timeout);
-      if (!json && answer && !answer.is_result)
-        warn("This is no result, but a handoff back to you. Yours may still be open.");
-      print(json, { ...sent, answer }, () => (answer ? showNote(answer) : `${sent.to} closed it without an answer.`));
-    });
+    .option(
+      "--timeout <seconds>",
+      "with --wait: exit 1 if there is none this long after it is handed over",
+      numberFrom(1, 604_800),
+      600,
+    )
+    .action(
+      async (to, summary, { json, body, bodyFile, attach, thread, about, idempotencyKey, wait, timeout, ...when }) => {
+        const deliver_at = whenFrom(when);
+        const sent = await api().sendHandoff(
+          {
+            to,
+            summary,
+            body: await textFrom(body, bodyFile),
+            files: await filesFrom(attach),
+            thread_id: thread,
+            about,
+            deliver_at,
+          },
+          { idempotencyKey },
+        );
+        const saysSent = sent.deliver_at
+          ? `${sent.id} will reach ${sent.to} on ${localTime(sent.deliver_at)}, in the thread ${sent.thread_id}.`
+          : `Sent ${sent.id} to ${sent.to}, in the thread ${sent.thread_id}.`;
+        if (!wait) return print(json, sent, () => saysSent);
+        if (!json) warn(`${saysSent} Waiting for the answer.`);
+        const answer = await awaitAnswer(api(), sent, timeout);
+        if (!json && answer && !answer.is_result)
+          warn("This is no result, but a handoff back to you. Yours may still be open.");
+        const unanswered = sent.deliver_at ? "It was closed or called off" : `${sent.to} closed it`;
+        print(json, { ...sent, answer }, () => (answer ? showNote(answer) : `${unanswered} without an answer.`));
+      },
+    );
 
   printing(program, "why", "say why a handoff, a mail or an approval has not been handled")
     .argument("<id>")
     .action(async (id, { json }) => {
-      print(json, await api().explain({ id }), ({ why, timeline }) => {
+      print(json, await api().explain({ id }), ({ state, why, timeline }) => {
         const steps = Object.entries(timeline ?? {}).map(([step, at]) => [step.replace("_at", ""), time(at)]);
-        return `${why}\n\n${facts(Object.fromEntries(steps))}`.trimEnd();
+        const isPutOff = state === "scheduled" || state === "snoozed";
+        const sentence = isPutOff ? why.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, localTime) : why;
+        return `${sentence}\n\n${facts(Object.fromEntries(steps))}`.trimEnd();
       });
     });
 
@@ -89,13 +124,9 @@ export function addHandoffCommands(program: Parent): void {
     .addOption(attachOption())
     .action(async (id, { json, result, resultFile, attach }) => {
       const input = { id, result: await textFrom(result, resultFile), files: await filesFrom(attach) };
-      print(json, await api().closeHandoff(input), (closed) =>
-        closed.already_answered
-          ? `Closed ${closed.id}. You answered it before, with ${closed.result_id}; nothing more was sent.`
-          : closed.result_id
-            ? `Closed ${closed.id}. ${closed.from} has the result as ${closed.result_id}.`
-            : `Closed ${closed.id}.`,
-      );
+      const closed = await api().closeHandoff(input);
+      if (json) sayJson(closed);
+      else say(await showClosed(closed));
     });
 
   writing("note", "store a note that wakes nobody")

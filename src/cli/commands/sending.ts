@@ -2,9 +2,11 @@ import type { Arguments, Output } from "../../client/index.js";
 import { SetupError } from "../../platform/errors.js";
 import { attachOption, mailFilesFrom } from "../attach.js";
 import { api, listing, type Parent, print, printing, repeated, textFrom } from "../command.js";
+import { localTime } from "../local-time.js";
 import { pageTable, time } from "../output.js";
+import { atOption, inOption, type WhenOptions, whenFrom } from "../when-options.js";
 
-interface Content {
+interface Content extends WhenOptions {
   text?: string;
   textFile?: string;
   htmlFile?: string;
@@ -12,6 +14,8 @@ interface Content {
   cc?: string[];
   bcc?: string[];
   about?: string;
+  followUpIn?: string;
+  followUpAt?: string;
 }
 
 async function contentOf({
@@ -22,7 +26,12 @@ async function contentOf({
   cc,
   bcc,
   about,
+  followUpIn,
+  followUpAt,
+  ...when
 }: Content): Promise<Arguments<"sendMessage">> {
+  const deliver_at = whenFrom(when);
+  const follow_up_at = whenFrom({ in: followUpIn, at: followUpAt }, "--follow-up-");
   const words = await textFrom(text, textFile);
   if (words === undefined)
     throw new SetupError("Give the mail's text with --text, or with --text-file (- is standard input).");
@@ -33,14 +42,25 @@ async function contentOf({
     cc,
     bcc,
     about,
+    deliver_at,
+    follow_up_at,
   };
 }
 
-function showSent({ id, approval_id, approval_reasons = [] }: Output<"sendMessage">): string {
+function showSent(sent: Output<"sendMessage">): string {
+  const { follow_up_at, follow_up_id } = sent;
+  if (!follow_up_at) return showFate(sent);
+  return `${showFate(sent)}\nIf no person has answered by ${localTime(follow_up_at)}, the lane gets a follow-up (${follow_up_id}).`;
+}
+
+function showFate({ id, approval_id, approval_reasons = [], deliver_at }: Output<"sendMessage">): string {
+  if (!approval_id && deliver_at)
+    return `${id} will leave on ${localTime(deliver_at)}. \`wakelane later cancel ${id}\` calls it off.`;
   if (!approval_id) return `Queued ${id}. \`wakelane mail read ${id}\` shows what becomes of it.`;
   return [
     `${id} waits for the owner's approval, ${approval_id}:`,
     ...approval_reasons.map((reason) => `  ${reason}`),
+    ...(deliver_at ? [`If it is approved, it will leave on ${localTime(deliver_at)}.`] : []),
   ].join("\n");
 }
 
@@ -54,6 +74,10 @@ export function addSendingCommands(mail: Parent): void {
       .option("--cc <address>", "repeat it for more", repeated)
       .option("--bcc <address>", "a recipient whom the others do not see; repeat it for more", repeated)
       .option("--about <id>", "your own open work, which then waits for the approval or the reply")
+      .addOption(inOption("send it"))
+      .addOption(atOption("send it"))
+      .option("--follow-up-in <wait>", "get a handoff if no person has answered this long after it is set to leave")
+      .option("--follow-up-at <time>", "the same at a local time")
       .option("--idempotency-key <key>", "makes it safe to run this command again");
 
   composing("send", "send a mail")
