@@ -12,7 +12,8 @@ import { HookPage, HooksPage } from "./hooks/hooks-page.js";
 import icon from "./icon.svg";
 import { LanePage } from "./lanes/lane-page.js";
 import { LanesPage } from "./lanes/lanes-page.js";
-import { NotesPage, ThreadPage } from "./lanes/note-pages.js";
+import { NotesPage, ThreadOfNote, ThreadPage } from "./lanes/note-pages.js";
+import { LaterPage } from "./later/later-page.js";
 import { AddressesPage } from "./mail/addresses-page.js";
 import { MailPage } from "./mail/mail-page.js";
 import { MessagePage } from "./mail/message-page.js";
@@ -57,10 +58,12 @@ function Views(): ReactNode {
       <Route path="/account" component={AccountPage} />
       <Route path="/lanes" component={LanesPage} />
       <Route path="/lanes/:name">{({ name }) => <LanePage lane={name} />}</Route>
+      <Route path="/later" component={LaterPage} />
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/webhooks" component={HooksPage} />
       <Route path="/webhooks/:id">{({ id }) => <HookPage id={id} />}</Route>
       <Route path="/notes" component={NotesPage} />
+      <Route path="/notes/:id">{({ id }) => <ThreadOfNote id={id} />}</Route>
       <Route path="/threads/:id">{({ id }) => <ThreadPage id={id} />}</Route>
       <Route path="/mail" component={MailPage} />
       <Route path="/mail/addresses" component={AddressesPage} />
@@ -99,7 +102,9 @@ function Header({ account }: { account: string | undefined }): ReactNode {
             <Tab href="/" exact>
               Home
             </Tab>
-            <Tab href="/lanes">Lanes</Tab>
+            <Tab href="/lanes" alsoAt={["/later", "/schedules", "/webhooks"]}>
+              Lanes
+            </Tab>
             <Tab href="/mail">Mail</Tab>
             <Tab href="/approvals">Approvals</Tab>
             <Tab href="/account">Account</Tab>

@@ -59,6 +59,7 @@ function Decision({ approval: { id, message, approval_reasons, newer_mail } }: {
   const [read, setRead] = useState<string[]>([]);
   const newest = newer_mail.at(-1);
   const hasUnread = newest !== undefined && !read.includes(newest);
+  const isForLater = Date.parse(message?.deliver_at ?? "") > Date.now();
   // A text area changes line ends, which is no correction.
   const changed = (now: string | undefined, before: string | undefined): string | undefined =>
     now === before?.replace(/\r\n?/g, "\n") ? undefined : now;
@@ -122,7 +123,7 @@ function Decision({ approval: { id, message, approval_reasons, newer_mail } }: {
       <Steady>
         <Group gap="xs">
           <Act size="sm" variant="filled" disabled={hasUnread} does={approve}>
-            {message ? "Approve and send" : "Approve"}
+            {!message ? "Approve" : isForLater ? "Approve for later" : "Approve and send"}
           </Act>
           {message && (
             <Button

@@ -3,6 +3,7 @@ import { LastDecision, PendingApproval } from "../approvals/pending-approval.js"
 import { useApi } from "../data/hooks.js";
 import { LaneTable } from "../lanes/lane-table.js";
 import { OpenHandoff } from "../lanes/open-handoff.js";
+import { LastSnooze } from "../later/putting-off.js";
 import { HeldMail } from "../mail/held-mail.js";
 import { Muted, Page, Section, To } from "../parts/layout.js";
 import { Loaded, Paged } from "../parts/loading.js";
@@ -19,6 +20,7 @@ export function HomePage(): ReactNode {
       <Stoppages />
       <FirstWake />
       <LastDecision />
+      <LastSnooze />
       <Loaded query={overview}>
         {({ waiting, digests, days }) => (
           <>

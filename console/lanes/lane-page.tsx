@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import { DeliveryLog } from "../account/delivery-log.js";
 import { useApi } from "../data/hooks.js";
 import { LaneFiles } from "../files/lane-files.js";
+import { LastSnooze } from "../later/putting-off.js";
 import { Muted, Page, Section } from "../parts/layout.js";
 import { Loaded, Paged } from "../parts/loading.js";
 import { Status } from "../parts/status.js";
@@ -36,6 +37,7 @@ export function LanePage({ lane }: { lane: string }): ReactNode {
                 </Text>
               </Group>
               <Section title="Open handoffs">
+                <LastSnooze />
                 <Paged list="listHandoffs" name="open" input={{ lane, limit: 10 }} empty="Its inbox is empty.">
                   {(handoffs) => (
                     <div className="entries">

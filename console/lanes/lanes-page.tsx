@@ -5,20 +5,22 @@ import { api } from "../data/api.js";
 import { Form, ShownOnce } from "../parts/actions.js";
 import { Page, Section } from "../parts/layout.js";
 import { LaneTable } from "./lane-table.js";
+import { LaneTabs } from "./lane-tabs.js";
 import { Pins } from "./pins.js";
 import { SendHandoff } from "./send-handoff.js";
 
 export function LanesPage(): ReactNode {
   return (
-    <Page
-      title="Lanes"
-      aside={
-        <Button component={Link} href="/notes" variant="default">
-          Search notes and threads
-        </Button>
-      }
-    >
-      <Section title="All lanes" hint="A lane is one agent's inbox.">
+    <Page title="Lanes" aside={<LaneTabs />}>
+      <Section
+        title="All lanes"
+        hint="A lane is one agent's inbox."
+        aside={
+          <Button component={Link} href="/notes" variant="default">
+            Search notes and threads
+          </Button>
+        }
+      >
         <LaneTable />
         <NewLane />
       </Section>

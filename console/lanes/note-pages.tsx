@@ -1,16 +1,23 @@
 import { Group, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import { useLocation } from "wouter";
-import type { Note } from "../../src/contract/handoffs.js";
+import { Redirect, useLocation } from "wouter";
+import type { Note, NoteSummary } from "../../src/contract/handoffs.js";
 import { api } from "../data/api.js";
-import { useUrlValue } from "../data/hooks.js";
+import { useApi, useUrlValue } from "../data/hooks.js";
 import { NoteFiles } from "../files/note-files.js";
+import { SnoozeOrCallOff } from "../later/putting-off.js";
 import { Act, SearchBox } from "../parts/actions.js";
 import { Muted, Page, Section, To, Written } from "../parts/layout.js";
-import { Paged, Rows } from "../parts/loading.js";
-import { Status, Time } from "../parts/status.js";
+import { Loaded, Paged, Rows } from "../parts/loading.js";
+import { Status, Time, TimeAhead } from "../parts/status.js";
 import { Why } from "../parts/why.js";
 import { SendHandoff } from "./send-handoff.js";
+
+function statusOf({ status, deliver_at, closed_at }: NoteSummary): string | null {
+  if (!deliver_at) return status;
+  if (closed_at) return closed_at < deliver_at ? "called off" : status;
+  return Date.parse(deliver_at) > Date.now() ? "scheduled" : status;
+}
 
 export function NotesPage(): ReactNode {
   const [q] = useUrlValue("q");
@@ -28,7 +35,7 @@ export function NotesPage(): ReactNode {
                 summary: ({ summary, thread_id }) => <To href={`/threads/${thread_id}`}>{summary}</To>,
                 from: ({ from }) => from,
                 to: ({ to }) => to,
-                status: ({ status }) => <Status>{status ?? "note"}</Status>,
+                status: (note) => <Status>{statusOf(note) ?? "note"}</Status>,
                 when: ({ created_at }) => <Time at={created_at} />,
               }}
             />
@@ -37,6 +44,12 @@ export function NotesPage(): ReactNode {
       </Section>
     </Page>
   );
+}
+
+/** For a link from a list that knows a note, but not its thread. */
+export function ThreadOfNote({ id }: { id: string }): ReactNode {
+  const note = useApi("getNote", { id }, false);
+  return <Loaded query={note}>{({ thread_id }) => <Redirect to={`/threads/${thread_id}`} replace />}</Loaded>;
 }
 
 export function ThreadPage({ id }: { id: string }): ReactNode {
@@ -71,11 +84,8 @@ export function ThreadPage({ id }: { id: string }): ReactNode {
   );
 }
 
-function Turn({
-  note: { id, from, to, summary, body, status, is_result, hop, created_at, files, attachments },
-}: {
-  note: Note;
-}): ReactNode {
+function Turn({ note }: { note: Note }): ReactNode {
+  const { id, from, to, summary, body, status, is_result, hop, created_at, deliver_at, files, attachments } = note;
   return (
     <Stack component="article" gap={4}>
       <Group justify="space-between" gap="xs">
@@ -85,12 +95,20 @@ function Turn({
             <>
               {is_result ? "answered" : `handed hop ${hop} to`} <b>{to}</b>
             </>
+          ) : is_result ? (
+            "noted the result"
           ) : (
             "noted"
           )}{" "}
           · <Time at={created_at} />
+          {deliver_at && (
+            <>
+              {" "}
+              · set for <TimeAhead at={deliver_at} />
+            </>
+          )}
         </Muted>
-        {status && <Status>{status}</Status>}
+        {status && <Status>{statusOf(note) ?? status}</Status>}
       </Group>
       {!is_result && (
         <Text fw={600} size="sm" className="written">
@@ -100,6 +118,11 @@ function Turn({
       <Written>{body}</Written>
       <NoteFiles files={files} attachments={attachments} />
       {to && <Why id={id} isOpen={status === "open"} />}
+      {status === "open" && (
+        <Group>
+          <SnoozeOrCallOff id={id} />
+        </Group>
+      )}
     </Stack>
   );
 }

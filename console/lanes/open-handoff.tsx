@@ -1,14 +1,22 @@
 import { Group, Spoiler, Stack, Text, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
+import type { Note } from "../../src/contract/handoffs.js";
 import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
 import { useAttaching } from "../files/attach.js";
 import { NoteFiles } from "../files/note-files.js";
+import { Snooze } from "../later/putting-off.js";
 import { Act, Form } from "../parts/actions.js";
 import { Muted, To, Written } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { Time } from "../parts/status.js";
 import { Why } from "../parts/why.js";
+
+/** The server, a schedule and a hook read no answers, and nor does the owner of their own reminder. */
+function awaitsOwnersAnswer({ from, to, is_result, deliver_at }: Note): boolean {
+  const isFromLane = from !== "wakelane" && !from.includes(":");
+  return to === "owner" && !is_result && isFromLane && !(from === to && deliver_at);
+}
 
 export function OpenHandoff({ id }: { id: string }): ReactNode {
   const handoff = useApi("getHandoff", { id }, false);
@@ -18,6 +26,7 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
       Close
     </Act>
   );
+  const snooze = <Snooze id={id} size="sm" />;
   return (
     <Stack component="article" gap={6}>
       <Loaded query={handoff}>
@@ -36,12 +45,17 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
             )}
             <NoteFiles files={files} attachments={attachments} />
             {to !== "owner" && <Why id={id} isOpen />}
-            {to === "owner" && !is_result && from !== "wakelane" ? (
+            {handoff.data && awaitsOwnersAnswer(handoff.data) ? (
               <>
                 <Form
                   inline
                   submit="Answer and close"
-                  beside={close}
+                  beside={
+                    <>
+                      {close}
+                      {snooze}
+                    </>
+                  }
                   does={(field) => sendWith((files) => api.closeHandoff({ id, result: field("result"), files }))}
                 >
                   <TextInput
@@ -55,7 +69,10 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
                 {picker}
               </>
             ) : (
-              <Group>{close}</Group>
+              <Group gap="xs">
+                {close}
+                {snooze}
+              </Group>
             )}
           </>
         )}

@@ -5,7 +5,7 @@ import { useApi, useUrlValue } from "../data/hooks.js";
 import { SearchBox } from "../parts/actions.js";
 import { Muted, Page, Section, To } from "../parts/layout.js";
 import { Paged, Rows } from "../parts/loading.js";
-import { Status, Time } from "../parts/status.js";
+import { Status, Time, TimeAhead } from "../parts/status.js";
 import { Labels } from "./labels.js";
 import { MailTabs } from "./mail-tabs.js";
 import { subjectOf } from "./message.js";
@@ -70,7 +70,14 @@ export function MailPage(): ReactNode {
                 status: (mail) => (
                   <Status>{mail.status === "sent" && mail.bounces.length > 0 ? "partly bounced" : mail.status}</Status>
                 ),
-                when: ({ created_at }) => <Time at={created_at} />,
+                when: ({ status, created_at, deliver_at }) =>
+                  status === "scheduled" && deliver_at ? (
+                    <>
+                      leaves <TimeAhead at={deliver_at} />
+                    </>
+                  ) : (
+                    <Time at={created_at} />
+                  ),
               }}
             />
           )}

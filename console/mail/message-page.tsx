@@ -4,6 +4,7 @@ import { useLocation } from "wouter";
 import type { Delivery, DeliverySummary } from "../../src/contract/deliveries.js";
 import { api, deliveryUrl } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
+import { SnoozeOrCallOff } from "../later/putting-off.js";
 import { Act } from "../parts/actions.js";
 import { Muted, Page, Section, To, Written } from "../parts/layout.js";
 import { Loaded, Paged } from "../parts/loading.js";
@@ -26,6 +27,7 @@ export function MessagePage({ id }: { id: string }): ReactNode {
 function OpenedMail({ mail }: { mail: Delivery }): ReactNode {
   const [, navigate] = useLocation();
   const { id, status, thread_id, approval_id } = mail;
+  const isWork = status === "delivered" || status === "scheduled";
   return (
     <>
       <Section
@@ -43,10 +45,11 @@ function OpenedMail({ mail }: { mail: Delivery }): ReactNode {
             It waits for you. <To href={`/approvals/${approval_id}`}>Decide it</To>
           </Callout>
         )}
-        {status === "delivered" && <Why id={id} isOpen={mail.closed_at === null} />}
+        {isWork && <Why id={id} isOpen={mail.closed_at === null} />}
         <Message mail={mail} />
         <LabelEditor mail={mail} />
         <Group gap="xs">
+          {isWork && !mail.closed_at && <SnoozeOrCallOff id={id} />}
           <Button component="a" href={deliveryUrl(id, "raw")} download size="xs" variant="default">
             Download original
           </Button>

@@ -4,7 +4,7 @@ import type { Delivery, DeliverySummary } from "../../src/contract/deliveries.js
 import { deliveryUrl } from "../data/api.js";
 import { FileLink } from "../files/file-link.js";
 import { Facts, Muted, Written } from "../parts/layout.js";
-import { Callout, Status } from "../parts/status.js";
+import { Callout, Status, TimeAhead } from "../parts/status.js";
 
 export function subjectOf({ subject }: DeliverySummary): string {
   return subject || "(no subject)";
@@ -55,6 +55,7 @@ export function Message({ mail, html }: { mail: Delivery; html?: string | null }
           Bcc: mailboxes(mail.bcc ?? []),
           "Reply to": mailboxes(mail.reply_to),
           Subject: subjectOf(mail),
+          "Set for": mail.deliver_at && <TimeAhead at={mail.deliver_at} />,
           Files: files.length > 0 && <Stack gap={4}>{files}</Stack>,
           Outcome: outcomes,
         }}

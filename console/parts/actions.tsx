@@ -80,6 +80,8 @@ export function Form<Result>({
   const action = useAction(useOnce(does));
   function onSubmit(event: FormEvent<HTMLFormElement>): void {
     event.preventDefault();
+    // React hands the event of a form in a dialog on to the form that holds the dialog's button.
+    event.stopPropagation();
     if (action.isPending) return;
     const form = event.currentTarget;
     const data = new FormData(form);

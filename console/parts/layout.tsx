@@ -70,9 +70,17 @@ export function To({ href, children }: { href: string; children: ReactNode }): R
   );
 }
 
-export function Tab({ href, exact, children }: { href: string; exact?: boolean; children: ReactNode }): ReactNode {
+interface TabProps {
+  href: string;
+  exact?: boolean;
+  /** Other paths whose pages belong under this tab. */
+  alsoAt?: string[];
+  children: ReactNode;
+}
+
+export function Tab({ href, exact, alsoAt = [], children }: TabProps): ReactNode {
   const [path] = useLocation();
-  const isCurrent = path === href || (!exact && path.startsWith(href));
+  const isCurrent = exact ? path === href : [href, ...alsoAt].some((start) => path.startsWith(start));
   return (
     <Link href={href} className="tab mantine-focus-auto" aria-current={isCurrent ? "page" : undefined}>
       {children}

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { DAY } from "../../src/platform/time.js";
 
 type Tone = "good" | "bad" | "wait" | "neutral";
 
@@ -43,6 +44,22 @@ export function Time({ at }: { at: string | null }): ReactNode {
   return (
     <time dateTime={at} title={at}>
       {(date.toDateString() === new Date().toDateString() ? CLOCK : CALENDAR).format(date)}
+    </time>
+  );
+}
+
+const MINUTES = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const DATE = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numeric", month: "short", year: "numeric" });
+
+/** For a time that someone has chosen, as in "tomorrow at 09:00". */
+export function TimeAhead({ at }: { at: string }): ReactNode {
+  const date = new Date(at);
+  const midnightBefore = (time: Date): number => new Date(time).setHours(0, 0, 0, 0);
+  const days = Math.round((midnightBefore(date) - midnightBefore(new Date())) / DAY);
+  return (
+    <time dateTime={at} title={at}>
+      {["today", "tomorrow"][days] ?? DATE.format(date)} at {MINUTES.format(date)}
+      {days > 1 && ` (in ${days} days)`}
     </time>
   );
 }

@@ -23,7 +23,8 @@ export function Why({ id, isOpen }: { id: string; isOpen: boolean }): ReactNode 
   const { why, timeline, state } = found.data;
   const steps = Object.entries(STEPS).flatMap(([step, label]) => {
     const at = timeline?.[step as keyof typeof STEPS];
-    return at ? [{ label, at }] : [];
+    // What is set for later has yet to land.
+    return at && state !== "scheduled" ? [{ label, at }] : [];
   });
   return (
     <div>

@@ -53,6 +53,8 @@ export async function startBusyAccount() {
     text: "Hello,\n\nthe invoice for order 1042 is attached.",
     attachments: [{ filename: "invoice-1042.pdf", content: "JVBERg==" }],
   });
+  await planner.sendHandoff({ to: "coder", summary: "Release it", thread_id: handoff.thread_id, deliver_at: "3d" });
+  await write({ reply_to: mail.id, text: "Did it arrive?", deliver_at: "1d", follow_up_at: "1w" });
   world.receiver.status = 503;
   await planner.sendHandoff({ to: "coder", summary: "Update the changelog" });
   await world.settle();
@@ -62,6 +64,7 @@ export async function startBusyAccount() {
     account: "/account",
     lanes: "/lanes",
     lane: "/lanes/coder",
+    later: "/later",
     notes: "/notes?q=parser",
     thread: `/threads/${handoff.thread_id}`,
     mail: "/mail",

@@ -98,7 +98,10 @@ export function addHandoffCommands(program: Parent): void {
     .argument("<id>")
     .action(async (id, { json }) => {
       print(json, await api().explain({ id }), ({ state, why, timeline }) => {
-        const steps = Object.entries(timeline ?? {}).map(([step, at]) => [step.replace("_at", ""), time(at)]);
+        const steps = Object.entries((state !== "scheduled" && timeline) || {}).map(([step, at]) => [
+          step.replace("_at", ""),
+          time(at),
+        ]);
         const isPutOff = state === "scheduled" || state === "snoozed";
         const sentence = isPutOff ? why.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, localTime) : why;
         return `${sentence}\n\n${facts(Object.fromEntries(steps))}`.trimEnd();

@@ -1,0 +1,78 @@
+import { Button, type ButtonProps, Modal } from "@mantine/core";
+import { useDisclosure, useWindowEvent } from "@mantine/hooks";
+import { type ReactNode, useState } from "react";
+import { futureTime } from "../../src/cli/future-time.js";
+import type { LaterWork, Snoozed } from "../../src/contract/later.js";
+import { api } from "../data/api.js";
+import { useApi } from "../data/hooks.js";
+import { Act, Form } from "../parts/actions.js";
+import { To } from "../parts/layout.js";
+import { Callout, TimeAhead } from "../parts/status.js";
+import { WhenField } from "./when-field.js";
+
+const SNOOZED = "wakelane-snoozed";
+
+const WARNINGS = {
+  handoff: "The handoff will never reach its lane.",
+  mail: "The mail will never be sent.",
+  follow_up: "The lane will not be reminded if nobody answers.",
+};
+
+export function isMail(id: string): boolean {
+  return id.startsWith("dlv_");
+}
+
+export function CallOff({ id, kind }: Pick<LaterWork, "id" | "kind">): ReactNode {
+  return (
+    <Act confirm={kind === "snooze" ? undefined : WARNINGS[kind]} does={() => api.callOff({ id })}>
+      {kind === "snooze" ? "Bring back now" : "Call off"}
+    </Act>
+  );
+}
+
+export function Snooze({ id, size = "xs" }: { id: string; size?: ButtonProps["size"] }): ReactNode {
+  const [isAsking, { open, close }] = useDisclosure();
+  async function snooze(typed: string): Promise<void> {
+    const detail = await (isMail(id) ? api.snoozeDelivery : api.snoozeHandoff)({ id, until: futureTime(typed) });
+    dispatchEvent(new CustomEvent(SNOOZED, { detail }));
+    close();
+  }
+  const cancel = (
+    <Button variant="default" onClick={close}>
+      Cancel
+    </Button>
+  );
+  return (
+    <>
+      <Button size={size} variant="default" onClick={open}>
+        Snooze
+      </Button>
+      <Modal opened={isAsking} onClose={close} title="Snooze" withCloseButton={false} centered>
+        <Form submit="Snooze" beside={cancel} does={(field) => snooze(field("when"))}>
+          <WhenField label="Until" required data-autofocus />
+        </Form>
+      </Modal>
+    </>
+  );
+}
+
+/** For an open handoff or mail, which may be in its inbox, snoozed, or yet to come. */
+export function SnoozeOrCallOff({ id }: { id: string }): ReactNode {
+  const state = useApi("explain", { id }).data?.state;
+  if (state === "scheduled") return <CallOff id={id} kind={isMail(id) ? "mail" : "handoff"} />;
+  if (state === "snoozed") return <CallOff id={id} kind="snooze" />;
+  return state && state !== "closed" && <Snooze id={id} />;
+}
+
+/** For an inbox, from which snoozed work simply goes. */
+export function LastSnooze(): ReactNode {
+  const [last, setLast] = useState<Snoozed>();
+  useWindowEvent(SNOOZED, (event) => setLast((event as CustomEvent<Snoozed>).detail));
+  return (
+    last && (
+      <Callout tone="good">
+        Snoozed until <TimeAhead at={last.until} />. <To href="/later">See what is set for later</To>
+      </Callout>
+    )
+  );
+}
