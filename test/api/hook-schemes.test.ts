@@ -1,7 +1,7 @@
 import { Webhook as Standard } from "standardwebhooks";
 import Stripe from "stripe";
 import { Webhook as Svix } from "svix";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { githubHeaders, hmacHex, startHookWorld } from "../support/hooks.js";
 import { inStore } from "../support/store.js";
 import { DAY, MINUTE, refusal, START, test } from "../support/world.js";
@@ -126,4 +126,19 @@ test("a secret is sealed and shown once, and a replaced one ends at once unless 
     world.logLines,
   ]);
   for (const secret of [hook.secret, second, "third secret"]) expect(seen).not.toContain(secret);
+});
+
+test("a hook's rate is spent by new calls with a good signature, and by no others", async () => {
+  const { world, post, github } = await startHookWorld({ when: { wanted: true } });
+  const spend = vi.spyOn(world.server.services.rates, "spend");
+  await github({ run: 1 });
+  const spent = spend.mock.calls.filter(([{ what }]) => what === "calls to one hook");
+  await post("junk");
+  await github({ run: 1 });
+  expect(spend.mock.calls.filter(([{ what }]) => what === "calls to one hook")).toHaveLength(1);
+
+  for (const [rate, who] of spent) for (let n = 1; n < 3000; n++) world.server.services.rates.count(rate, who);
+  expect((await github({ wanted: true })).status).toBe(429);
+  await world.pass(MINUTE);
+  expect((await github({ wanted: true })).json).toEqual({ status: "delivered" });
 });
