@@ -22,7 +22,7 @@ export function HookFields({ hook }: { hook?: Hook }): ReactNode {
       <Textarea
         name="when"
         label="Only when"
-        description="One condition on each line, and all must match. Commas part the values that will do. Leave it empty for every call."
+        description="One condition on each line, and all must match. Put commas between values if any of them will do. Leave it empty for every call."
         placeholder={"event=workflow_run\nworkflow_run.conclusion=failure,timed_out"}
         defaultValue={hook && writeConditions(hook.when).join("\n")}
         autoCapitalize="none"

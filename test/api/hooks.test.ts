@@ -247,3 +247,12 @@ test("hooks are their owner's alone, and their names are unique", async () => {
     code: "hook_exists",
   });
 });
+
+test("a storm that was slowed for the allowance's sake goes on once wakes are no longer counted", async () => {
+  const { world, owner, coder, github, open } = await startHookWorld({}, { plan: "solo" });
+  await times(21, (run) => github({ run }));
+  for (const { id } of await open()) await coder.closeHandoff({ id });
+  await owner.deleteWakeTarget({ lane: "coder" });
+  await world.pass(6 * MINUTE);
+  expect(await open()).toHaveLength(1);
+});

@@ -31,18 +31,21 @@ export async function reasonToHold(context: Context, hook: HookRow): Promise<str
   if (own >= MOST_OPEN || (own > 0 && open.length >= MOST_OPEN_IN_LANE))
     return `It waits until ${hook.lane} has closed some of its handoffs from hooks.`;
   const { burst, everyMs } = await paceOf(context, hook);
-  if (owedMs(context, hook) <= (burst - 1) * everyMs) return undefined;
+  if (owedMs(context, hook, { burst, everyMs }) <= (burst - 1) * everyMs) return undefined;
   return `The hook has made many handoffs, so the next comes within ${Math.ceil(everyMs / MINUTE)} minutes.`;
 }
 
 export async function spendTurn(context: WriteContext, hook: HookRow): Promise<void> {
-  const { everyMs } = await paceOf(context, hook);
-  await changeHook(context, hook, { last_handoff_at: context.now, owed_ms: owedMs(context, hook) + everyMs });
+  const pace = await paceOf(context, hook);
+  await changeHook(context, hook, {
+    last_handoff_at: context.now,
+    owed_ms: owedMs(context, hook, pace) + pace.everyMs,
+  });
 }
 
-/** A leaky bucket: each handoff adds its interval, and time takes it away. */
-function owedMs({ now }: Context, { owed_ms, last_handoff_at }: HookRow): number {
-  return Math.max(0, owed_ms - Math.max(0, now - last_handoff_at));
+/** A leaky bucket: each handoff adds its interval, and time takes it away. A debt from a slower pace is cut to this one. */
+function owedMs({ now }: Context, { owed_ms, last_handoff_at }: HookRow, { burst, everyMs }: Pace): number {
+  return Math.max(0, Math.min(owed_ms, burst * everyMs) - Math.max(0, now - last_handoff_at));
 }
 
 /** Where wakes are counted, an account's hooks divide a share of them. A runner's runs and the owner's wakes are not counted. */
