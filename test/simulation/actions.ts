@@ -6,10 +6,12 @@ import { type Lane, type Scene, TARGET_KINDS } from "./scene.js";
 
 /** All that agents, the owner and the world can do. An action that does not apply just now does nothing. */
 
-type Action = (scene: Scene, lane: Lane, seen: Seen) => Promise<unknown>;
+export type Action = (scene: Scene, lane: Lane, seen: Seen) => Promise<unknown>;
 
-const workOf = ({ dice }: Scene, lane: Lane, { open }: Seen) =>
-  dice.pick(open.filter((item) => item.lane === lane.name && item.kind !== "decision"))?.id as string | undefined;
+export const workOf = ({ dice }: Scene, lane: Lane, { open }: Seen) =>
+  dice.pick(open.filter((item) => item.lane === lane.name && item.kind !== "decision" && item.put_off === null))?.id as
+    | string
+    | undefined;
 
 const hand: Action = (scene, lane) => scene.owner.sendHandoff({ to: lane.name, summary: "Work" });
 
@@ -112,7 +114,7 @@ export const ACTIONS: Record<string, [number, Action]> = {
   "the agent closes": [
     3,
     async (scene, lane, { open }) => {
-      const item = scene.dice.pick(open.filter((each) => each.lane === lane.name));
+      const item = scene.dice.pick(open.filter((each) => each.lane === lane.name && each.put_off === null));
       if (item) await close(scene, lane, item.id, scene.dice.pick(["Done", undefined]));
     },
   ],

@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import type { Item } from "../../src/inbox/item.js";
 import { sql } from "../../src/platform/store/sql.js";
 
+import { checkLaterWork } from "./later-checks.js";
 import type { Lane, Scene } from "./scene.js";
 
 /** What must be true after every step. The rules are written out here again, apart from the server's code. */
@@ -45,10 +46,12 @@ export async function look(scene: Scene) {
   const notes = items.filter(
     ({ lane, sender, link }) => lane === "owner" && sender === "wakelane" && !link?.startsWith("/mail/dlv_"),
   );
-  return { open, alerts, notes, now: world.clock.now() };
+  const putOff = items.filter(({ put_off }) => put_off !== null);
+  return { open, putOff, alerts, notes, now: world.clock.now() };
 }
 
 export async function check(scene: Scene, seen: Seen) {
+  await checkLaterWork(scene, seen);
   for (const item of seen.open) {
     const lane = scene.lanes.find(({ name }) => name === item.lane) as Lane;
     const about = `${item.id} in ${item.lane} is ${item.state} (${item.reason}): "${item.why}"`;
@@ -80,7 +83,7 @@ function unmetDuty({ duties, wakes }: Scene, item: Open) {
     .slice(from)
     .filter(({ lane, ids }) => lane === item.lane && ids.some((id) => id === item.id || id === or));
   // While it is held back for the decision's own wake, the agent may come across it first. That wake is still owed.
-  if (item.state === "later") duty.mayFindIt = true;
+  if (item.state === "later" && item.put_off === null) duty.mayFindIt = true;
   // The answer to an ask starts the agent, which then finds the work that waited.
   if (item.reason === "answered" && !item.unread && (!or || duty.mayFindIt)) duty.foundIt = true;
   // A call that may have started the agent is not repeated once the agent has read this very work.
@@ -102,6 +105,9 @@ async function isTrue(scene: Scene, lane: Lane, item: Open, { now }: Seen) {
   const promised = /(?:until|again at|next is at) (\S+?Z)/.exec(why)?.[1];
   if (promised && Date.parse(promised) < now - 1000) return false;
   switch (item.says) {
+    case "scheduled":
+    case "snoozed":
+      return scene.plans.get(item.id)?.kind === (item.says === "snoozed" ? "snooze" : "handoff");
     case "claimed":
       return claims.has(item.id);
     case "running":

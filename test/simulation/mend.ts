@@ -4,6 +4,8 @@ import { closeAll } from "../support/runs.js";
 import { DAY, HOUR, MINUTE } from "../support/world.js";
 import { finishRun, pass, setPaused, startRun } from "./actions.js";
 import { check, look } from "./checks.js";
+import { callOff } from "./later-actions.js";
+import { checkLaterWork } from "./later-checks.js";
 import type { Scene } from "./scene.js";
 
 /**
@@ -14,7 +16,7 @@ export async function mendEverything(scene: Scene) {
   const { owner, lanes, wakes, world } = scene;
   const { count: owed } = await world.server.services.store.reader.one<{ count: number }>(sql`
     SELECT (SELECT count(*) FROM items WHERE closed_at IS NULL) + (SELECT count(*) FROM approvals WHERE status = 'pending')
-      + (SELECT count(*) FROM jobs WHERE kind IN ('event', 'straggler', 'callback')) AS count`);
+      + (SELECT count(*) FROM jobs WHERE kind IN ('event', 'straggler', 'callback', 'later_mail', 'later_follow_up')) AS count`);
   const wakesBefore = wakes.length;
   scene.relay.answer = "250 Ok";
   for (const lane of lanes) {
@@ -23,6 +25,9 @@ export async function mendEverything(scene: Scene) {
     await finishRun(lane, 0);
   }
   await owner.updateAccount({ overage: true });
+  // What is set for the next hour is left to come. A mail that is called off takes its follow-up along, so that goes first.
+  for (const [id, { at }] of [...scene.plans].reverse()) if (at > world.clock.now() + HOUR) await callOff(scene, id);
+  await check(scene, await look(scene));
   for (const { id } of (await owner.listApprovals({ status: "pending" })).data) await owner.reject({ id });
   for (const { id } of (await owner.listDeliveries({ status: "held" })).data) await owner.rejectDelivery({ id });
   for (const { id, from } of (await owner.listHandoffs()).data)
@@ -31,6 +36,7 @@ export async function mendEverything(scene: Scene) {
   let served = wakesBefore;
   async function letAgentsWork(ms: number) {
     await pass(scene, ms);
+    await checkLaterWork(scene, await look(scene));
     for (const lane of lanes) await startRun(scene, lane, false);
     const woken = new Set(wakes.slice(served).flatMap(({ lane, started }) => (started ? [lane] : [])));
     served = wakes.length;

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { diceFor } from "../../chaos/dice.js";
+import type { LaterWork } from "../../src/contract/later.js";
 import { DESK, FRIEND } from "../support/mail.js";
 import { mcpHost } from "../support/mcp.js";
 import { startSendingWorld } from "../support/relay.js";
@@ -38,6 +39,19 @@ export interface Wake {
   started: boolean;
   /** A host's answer left the server unable to tell whether it was. */
   isInDoubt?: boolean;
+}
+
+/** Something that the server has agreed to do at a time. */
+export interface Plan {
+  kind: LaterWork["kind"];
+  /** The lane that set it, or whose work is snoozed. */
+  lane: string;
+  at: number;
+  /** How many wakes there had been when it was set. */
+  wakesBefore: number;
+  mail?: { id: string; subject: string };
+  /** It was called off, closed or answered, and so must never come. */
+  isOff?: boolean;
 }
 
 export async function startScene(seed: number) {
@@ -105,6 +119,8 @@ export async function startScene(seed: number) {
     /** The steps so far, for the message of a failure. */
     story: [] as string[],
     claims: new Map<string, { claimId: string; until: number; lasts: number; lane: string }>(),
+    /** By their ids in the list of later work. */
+    plans: new Map<string, Plan>(),
     /** Work that must be woken for again, from this place in `wakes` on. Any of `or` may stand in for it. */
     duties: new Map<string, { from: number; cause: string; or?: string; mayFindIt?: boolean; foundIt?: boolean }>(),
 
