@@ -20,6 +20,7 @@ import { manyRecipients } from "./scenarios/neighbours/many-recipients.js";
 import { slowNames } from "./scenarios/neighbours/slow-names.js";
 import { slowSubscribers } from "./scenarios/neighbours/slow-subscribers.js";
 import { wholeAccount } from "./scenarios/neighbours/whole-account.js";
+import { reminders } from "./scenarios/reminders.js";
 import type { Scenario } from "./scenarios/scenario.js";
 import { steady } from "./scenarios/steady.js";
 import { streams } from "./scenarios/streams.js";
@@ -48,6 +49,7 @@ const SCENARIOS: Scenario[] = [
   growth,
   streams,
   idle,
+  reminders,
   ...NEIGHBOURS,
 ];
 

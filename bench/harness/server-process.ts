@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 /** Runs a Node program that prints `{"url": …}` once it is ready. It gets no settings but `env`. */
@@ -18,6 +18,7 @@ export async function startServerProcess(args: string[], env: Record<string, str
     smtpPort: JSON.parse(line).smtp_port as number,
     peakMemoryMb: () => peakMemoryOf(child.pid),
     memoryMb: () => memoryOf(child.pid, "VmRSS"),
+    cpuMs: () => cpuMsOf(child.pid),
     async stop() {
       child.kill("SIGTERM");
       await ended;
@@ -29,6 +30,15 @@ export async function startServerProcess(args: string[], env: Record<string, str
 /** The most that a process has had resident, in MB. NaN except on Linux. */
 export function peakMemoryOf(pid: number | undefined) {
   return memoryOf(pid, "VmHWM");
+}
+
+/** The processor time of the threads that a process has now. NaN except on Linux. */
+function cpuMsOf(pid: number | undefined) {
+  if (process.platform !== "linux") return Number.NaN;
+  // `stat` counts in steps of 10 ms, which is more than an idle server takes. `schedstat` starts with nanoseconds.
+  return readdirSync(`/proc/${pid}/task`)
+    .map((thread) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, "utf8"), 10) / 1e6)
+    .reduce((sum, each) => sum + each);
 }
 
 function memoryOf(pid: number | undefined, field: "VmHWM" | "VmRSS") {

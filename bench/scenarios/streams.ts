@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import type { AddressInfo } from "node:net";
-import { connect, createServer, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import { setTimeout as pause } from "node:timers/promises";
 import { createClient } from "../../src/client/client.js";
 import { startWakelane } from "../contenders/wakelane.js";
 import { onBothStores } from "../harness/on-both-stores.js";
+import { countRequestsTo } from "../harness/query-counter.js";
 import { rounded } from "../harness/statistics.js";
 import type { Scenario } from "./scenario.js";
 import { atMost } from "./scenario.js";
@@ -62,21 +62,4 @@ async function measure(storeSettings: Record<string, string>): Promise<Record<st
   await server.stop();
   wire?.close();
   return row;
-}
-
-async function countRequestsTo(databaseUrl: string) {
-  const url = new URL(databaseUrl);
-  const port = Number(url.port);
-  let requests = 0;
-  const proxy = createServer({ noDelay: true }, (client) => {
-    const onward = connect({ port, host: "127.0.0.1", noDelay: true });
-    client
-      .on("data", () => requests++)
-      .on("error", () => {})
-      .pipe(onward.on("error", () => {}))
-      .pipe(client);
-  });
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
-  url.port = String((proxy.address() as AddressInfo).port);
-  return { settings: { WAKELANE_DATABASE_URL: url.href }, requests: () => requests, close: () => proxy.close() };
 }
