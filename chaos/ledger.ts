@@ -4,6 +4,10 @@ import type { StreamEvent, WakeAttempt } from "../src/client/index.js";
 export interface Ledger {
   /** Each got its 201. A client that got no answer asked again, with the same Idempotency-Key. */
   handoffs: { id: string; lane: string; summary: string }[];
+  /** Those of the handoffs that were sent for later. All times are by the one clock that every process here reads. */
+  later: { id: string; until: number }[];
+  /** Those that were snoozed. A request that got no answer may have been carried out too, so each try is counted. */
+  snoozes: { id: string; until: number; tries: number }[];
   /** Each got its 250, in the same way, or was put in a connected mailbox. */
   mails: { lane: string; subject: string }[];
   /** The subjects of what the mailboxes had before they were connected. */
@@ -14,11 +18,13 @@ export interface Ledger {
   sightings: { id: string; subject: string }[];
   /** Of each claim that was asked for and not refused.  One that runs out is a reason for a second batch. */
   claims: string[];
-  wakes: { batchId: string; handoffIds: string[]; answered2xx: boolean }[];
+  wakes: { batchId: string; handoffIds: string[]; answered2xx: boolean; at: number }[];
   /** The mails whose `message.received` a subscriber answered with 2xx. */
   told: string[];
   /** By lane: what its reader got through all the faults. */
   streams: Record<string, StreamEvent[]>;
+  /** By what they are about: when the readers got those events. */
+  heardAt: Record<string, number[]>;
   afterwards: {
     handoffs: { id: string; summary: string }[];
     mails: { id: string; subject: string }[];
@@ -30,10 +36,10 @@ export interface Ledger {
 
 /** Every promise that was broken, each as a sentence. */
 export function violations(ledger: Ledger): string[] {
-  return [...ofAllWork(ledger), ...ofMailboxes(ledger)];
+  return [...ofAllWork(ledger), ...ofLaterWork(ledger), ...ofMailboxes(ledger)];
 }
 
-function ofAllWork({ handoffs, mails, claims, wakes, told, streams, afterwards }: Ledger): string[] {
+function ofAllWork({ handoffs, mails, claims, snoozes, wakes, told, streams, afterwards }: Ledger): string[] {
   const found: string[] = [];
   const stored = countBy([
     ...afterwards.handoffs.map(({ summary }) => summary),
@@ -41,17 +47,13 @@ function ofAllWork({ handoffs, mails, claims, wakes, told, streams, afterwards }
   ]);
   const readable = new Set(afterwards.handoffs.map(({ id }) => id));
   const woken = new Set(wakes.filter(({ answered2xx }) => answered2xx).flatMap(({ handoffIds }) => handoffIds));
-  const gaveUp = countBy(
-    afterwards.log
-      .filter(({ outcome, next_attempt_at }) => outcome === "failed" && !next_attempt_at)
-      .flatMap(({ handoff_ids }) => handoff_ids),
-  );
+  const gaveUp = countBy(givenUp(afterwards.log));
   const batches = countBy(
     [...new Set(wakes.flatMap(({ batchId, handoffIds }) => handoffIds.map((id) => `${id} ${batchId}`)))].map(
       (pair) => pair.split(" ")[0] as string,
     ),
   );
-  const claimed = countBy(claims);
+  const comebacks = countBy([...claims, ...snoozes.flatMap(({ id, tries }) => Array<string>(tries).fill(id))]);
   // A mail whose sender could not be checked is held first, and arrives with the sender's next try.
   const heard = countBy(
     Object.entries(streams).flatMap(([lane, events]) =>
@@ -61,7 +63,7 @@ function ofAllWork({ handoffs, mails, claims, wakes, told, streams, afterwards }
 
   let unseen = 0;
   for (const { id, lane, summary } of handoffs) {
-    const allowed = 1 + (claimed.get(id) ?? 0);
+    const allowed = 1 + (comebacks.get(id) ?? 0);
     if (!readable.has(id)) found.push(`${id} was accepted, but cannot be read.`);
     if ((stored.get(summary) ?? 0) > 1) found.push(`${id} was stored twice.`);
     if (!woken.has(id) && !gaveUp.has(id)) found.push(`${id} was neither woken nor logged as failed.`);
@@ -101,6 +103,33 @@ function ofAllWork({ handoffs, mails, claims, wakes, told, streams, afterwards }
   for (const batchId of new Set(wakes.map(({ batchId }) => batchId)))
     if (!logged.has(batchId)) found.push(`${batchId} was called, but not logged.`);
   return found;
+}
+
+/** A slow machine can only make a thing be seen later, so none of these depends on its speed. */
+function ofLaterWork({ later, snoozes, wakes, heardAt, afterwards }: Ledger): string[] {
+  const found: string[] = [];
+  const gaveUp = new Set(givenUp(afterwards.log));
+  const wakesFor = (id: string) => wakes.filter(({ handoffIds }) => handoffIds.includes(id));
+  for (const { id, until } of later) {
+    if (wakesFor(id).some(({ at }) => at < until)) found.push(`${id} woke its lane before its time.`);
+    if (heardAt[id]?.some((at) => at < until)) found.push(`${id} was in its stream before its time.`);
+  }
+  for (const { id, until } of snoozes) {
+    // The first event is of its landing, and a call for that may still be on its way during the snooze.
+    const [, ...returns] = heardAt[id] ?? [];
+    if (returns.length === 0) found.push(`${id} never came back from its snooze.`);
+    if (returns.some((at) => at < until)) found.push(`${id} came back from its snooze early.`);
+    const isWoken = wakesFor(id).some(({ at, answered2xx }) => answered2xx && at >= until);
+    if (!isWoken && !gaveUp.has(id)) found.push(`${id} woke nobody after its snooze.`);
+  }
+  return found;
+}
+
+/** The handoffs of each batch that used up its retries. */
+function givenUp(log: WakeAttempt[]) {
+  return log
+    .filter(({ outcome, next_attempt_at }) => outcome === "failed" && !next_attempt_at)
+    .flatMap(({ handoff_ids }) => handoff_ids);
 }
 
 function ofMailboxes({ oldMails, tidiedMails, sightings, afterwards }: Ledger): string[] {

@@ -4,6 +4,7 @@ import { createClient } from "../src/client/client.js";
 import type { CallOptions, Client, WakeBody } from "../src/client/index.js";
 import type { DeliverySummary } from "../src/contract/deliveries.js";
 import type { StreamEvent } from "../src/contract/subscriptions.js";
+import { isoTime } from "../src/platform/time.js";
 import type { Dice } from "./dice.js";
 import { diceFor } from "./dice.js";
 import type { Ledger } from "./ledger.js";
@@ -12,6 +13,10 @@ import type { Node } from "./nodes.js";
 
 export const SENDER = "ann@friend.test";
 const GIVES_UP_MS = 2500;
+/** Long enough for a node to die meanwhile. */
+const LONGEST_WAIT_MS = 6000;
+/** This client's handoffs are left open, so that each must come back. */
+const SNOOZER = "snooze";
 
 /** Clients as careful users write them: each keeps to a node while that answers, and otherwise tries another. */
 export class Load {
@@ -31,12 +36,16 @@ export class Load {
     this.#agents = diceFor(seed, "agents");
   }
 
-  start() {
+  start(ownerKey: string) {
     for (let client = 0; client < 6; client++)
       this.#underWay.push(
         this.#keepSending(`handoff ${client}`, this.#hand),
         this.#keepSending(`mail ${client}`, this.#mail),
       );
+    this.#underWay.push(
+      this.#keepSending("later", (dice, lane, summary) => this.#handLater(ownerKey, dice, lane, summary)),
+      this.#keepSending(SNOOZER, this.#snooze),
+    );
     return Object.keys(this.keys).map((lane) => this.#follow(lane));
   }
 
@@ -63,7 +72,8 @@ export class Load {
 
   /** Agents close some of what they are woken for, and claim some and then die. */
   act({ lane, handoffs }: WakeBody) {
-    for (const { handoff_id: id } of handoffs) {
+    for (const { handoff_id: id, summary } of handoffs) {
+      if (summary.startsWith(SNOOZER)) continue;
       const agent = createClient({ url: this.#agents.pick(this.nodes).url, key: this.keys[lane] as string });
       const options = { signal: AbortSignal.timeout(GIVES_UP_MS) };
       const choice = this.#agents.share();
@@ -86,7 +96,7 @@ export class Load {
     this.#isReading = false;
   }
 
-  async #keepSending(client: string, send: (dice: Dice, lane: string, text: string) => Promise<void>) {
+  async #keepSending(client: string, send: (dice: Dice, lane: string, text: string) => Promise<unknown>) {
     const dice = diceFor(this.seed, client);
     for (let count = 0; this.#isSending; count++) {
       await send(dice, dice.pick(Object.keys(this.keys)), `${client} ${count}`);
@@ -100,6 +110,26 @@ export class Load {
       client.sendHandoff({ to, summary }, { ...options, idempotencyKey: summary }),
     );
     this.ledger.handoffs.push({ id, lane: to, summary });
+    return id;
+  };
+
+  /** The owner sends these, as a lane that set so many would meet the limit on hops. */
+  async #handLater(ownerKey: string, dice: Dice, to: string, summary: string) {
+    const until = someTime(dice);
+    const { id } = await this.#ask(dice, ownerKey, (client, options) =>
+      client.sendHandoff({ to, summary, deliver_at: isoTime(until) }, { ...options, idempotencyKey: summary }),
+    );
+    this.ledger.handoffs.push({ id, lane: to, summary });
+    this.ledger.later.push({ id, until });
+  }
+
+  readonly #snooze = async (dice: Dice, lane: string, summary: string) => {
+    const snooze = { id: await this.#hand(dice, lane, summary), until: someTime(dice), tries: 0 };
+    await this.#ask(dice, this.keys[lane] as string, (client, options) => {
+      snooze.tries++;
+      return client.snoozeHandoff({ id: snooze.id, until: isoTime(snooze.until) }, options);
+    });
+    this.ledger.snoozes.push(snooze);
   };
 
   readonly #mail = async (dice: Dice, lane: string, subject: string) => {
@@ -127,6 +157,9 @@ export class Load {
         client.readStream({ cursor, handoffs: true, wait: 1 }, options),
       );
       events.push(...page.data);
+      const { heardAt } = this.ledger;
+      for (const { object_id: id } of page.data.map(({ data }) => data))
+        heardAt[id] = [...(heardAt[id] ?? []), Date.now()];
       cursor = page.next_cursor;
     }
   }
@@ -158,4 +191,8 @@ export class Load {
       }
     }
   }
+}
+
+function someTime(dice: Dice) {
+  return Date.now() + Math.round(dice.share() * LONGEST_WAIT_MS);
 }

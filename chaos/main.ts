@@ -36,6 +36,8 @@ const takeovers = cutShort.map(
 );
 console.table({
   "handoffs accepted": ledger.handoffs.length,
+  "… for later": ledger.later.length,
+  "… and snoozed": ledger.snoozes.length,
   "mails accepted": ledger.mails.length,
   "mails deleted on sight": ledger.tidiedMails.length,
   "wake calls": ledger.wakes.length,

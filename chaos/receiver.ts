@@ -45,6 +45,7 @@ export async function startReceiver(dice: Dice, ledger: Ledger, onWoken: (wake: 
       batchId: wake.batch_id,
       handoffIds: wake.handoffs.map(({ handoff_id }) => handoff_id),
       answered2xx,
+      at: Date.now(),
     });
     if (answered2xx && !isCalm) onWoken(wake);
   });

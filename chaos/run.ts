@@ -44,6 +44,8 @@ export async function runChaos({ seed, rounds, store, tell }: ChaosOptions) {
     const { nodes, postgres, dns, owner, ownerKey } = await startServers(store, cleanUps);
     const ledger: Ledger = {
       handoffs: [],
+      later: [],
+      snoozes: [],
       mails: [],
       oldMails: [],
       tidiedMails: [],
@@ -52,6 +54,7 @@ export async function runChaos({ seed, rounds, store, tell }: ChaosOptions) {
       wakes: [],
       told: [],
       streams: {},
+      heardAt: {},
       afterwards: undefined as never,
     };
     const receiver = await startReceiver(diceFor(seed, "receiver"), ledger, (wake) => load.act(wake));
@@ -68,7 +71,7 @@ export async function runChaos({ seed, rounds, store, tell }: ChaosOptions) {
     // So that even the first fault has deleted mail to bring back.
     mailboxes.deliver(TIDIED, 10);
     while (ledger.sightings.length === 0) await pause(50);
-    const readers = [tidying, ...load.start()];
+    const readers = [tidying, ...load.start(ownerKey)];
     const lastMail = new AbortController();
     cleanUps.push(() => lastMail.abort());
     const filling = load.fill(mailboxes, lastMail.signal);

@@ -6,6 +6,9 @@ import { findInitdb } from "../support/programs.js";
 
 const run = (store: "sqlite" | "postgres") => runChaos({ seed: 1, rounds: 1, store, tell: () => {} });
 
+const comesOnce = ({ claims, snoozes }: Ledger, id: string) =>
+  !claims.includes(id) && !snoozes.some((snooze) => snooze.id === id);
+
 /** Each spoils a true ledger as one sort of fault would have. */
 const FAULTS: Record<string, (ledger: Ledger) => unknown> = {
   "cannot be read": ({ afterwards, handoffs }) =>
@@ -16,11 +19,12 @@ const FAULTS: Record<string, (ledger: Ledger) => unknown> = {
   "stored twice": ({ afterwards, handoffs }) =>
     afterwards.handoffs.push({ id: "twin", summary: handoffs[0]?.summary as string }),
   "neither woken nor logged as failed": ({ wakes }) => wakes.splice(0),
-  "another batch with no reason": ({ wakes, handoffs, claims, afterwards }) => {
+  "another batch with no reason": (ledger) => {
+    const { wakes, handoffs, afterwards } = ledger;
     const hasFailed = (id: string) =>
       afterwards.log.some(({ outcome, handoff_ids }) => outcome === "failed" && handoff_ids.includes(id));
-    const id = handoffs.find(({ id }) => !claims.includes(id) && !hasFailed(id))?.id as string;
-    wakes.push(...["wb_1", "wb_2"].map((batchId) => ({ batchId, handoffIds: [id], answered2xx: true })));
+    const id = handoffs.find(({ id }) => comesOnce(ledger, id) && !hasFailed(id))?.id as string;
+    wakes.push(...["wb_1", "wb_2"].map((batchId) => ({ batchId, handoffIds: [id], answered2xx: true, at: 0 })));
   },
   "stored 0 times": ({ afterwards, mails }) =>
     afterwards.mails.splice(
@@ -29,8 +33,9 @@ const FAULTS: Record<string, (ledger: Ledger) => unknown> = {
     ),
   "never reached its subscriber": ({ told }) => told.splice(0),
   "had a gap": ({ streams }) => streams["lane-0"]?.splice(1, 1),
-  "in its stream 2 times": ({ streams, handoffs, claims }) => {
-    const { id, lane } = handoffs.find(({ id }) => !claims.includes(id)) as Ledger["handoffs"][0];
+  "in its stream 2 times": (ledger) => {
+    const { streams, handoffs } = ledger;
+    const { id, lane } = handoffs.find(({ id }) => comesOnce(ledger, id)) as Ledger["handoffs"][0];
     streams[lane]?.push(...streams[lane].filter(({ data }) => data.object_id === id));
   },
   "never reached the receiver": ({ wakes }) => wakes.splice(0),
@@ -39,8 +44,18 @@ const FAULTS: Record<string, (ledger: Ledger) => unknown> = {
   "never taken from its mailbox": ({ tidiedMails }) => tidiedMails.push("lost"),
   "came back after it was deleted": ({ sightings }) =>
     sightings.push({ id: "twin", subject: sightings[0]?.subject as string }),
+  "woke its lane before its time": ({ later, wakes }) =>
+    wakes.push(...later.map(({ id, until }) => ({ batchId: id, handoffIds: [id], answered2xx: true, at: until - 1 }))),
+  "in its stream before its time": ({ later, heardAt }) => later.map(({ id, until }) => heardAt[id]?.fill(until - 1)),
+  "never came back from its snooze": ({ snoozes, heardAt }) => snoozes.map(({ id }) => heardAt[id]?.splice(1)),
+  "came back from its snooze early": ({ snoozes, heardAt }) =>
+    snoozes.map(({ id, until }) => heardAt[id]?.fill(until - 1)),
+  "woke nobody after its snooze": ({ wakes, afterwards }) => {
+    for (const wake of wakes) wake.at = 0;
+    afterwards.log = [];
+  },
   "Usage is": ({ afterwards }) => afterwards.usage++,
-  "called, but not logged": ({ wakes }) => wakes.push({ batchId: "wb_1", handoffIds: [], answered2xx: true }),
+  "called, but not logged": ({ wakes }) => wakes.push({ batchId: "wb_1", handoffIds: [], answered2xx: true, at: 0 }),
 };
 
 describe.concurrent("a round of faults under load breaks no promise", { timeout: 360_000 }, () => {
