@@ -4,6 +4,7 @@ import { sql } from "../../src/platform/store/sql.js";
 
 import { checkLaterWork } from "./later-checks.js";
 import type { Lane, Scene } from "./scene.js";
+import { checkSchedules, heldUpSchedules } from "./schedules.js";
 
 /** What must be true after every step. The rules are written out here again, apart from the server's code. */
 
@@ -52,6 +53,7 @@ export async function look(scene: Scene) {
 
 export async function check(scene: Scene, seen: Seen) {
   await checkLaterWork(scene, seen);
+  await checkSchedules(scene, seen);
   for (const item of seen.open) {
     const lane = scene.lanes.find(({ name }) => name === item.lane) as Lane;
     const about = `${item.id} in ${item.lane} is ${item.state} (${item.reason}): "${item.why}"`;
@@ -152,8 +154,9 @@ async function isTrue(scene: Scene, lane: Lane, item: Open, { now }: Seen) {
   }
 }
 
-async function checkAlerts({ owner, lanes, wakes: calls }: Scene, { open, alerts, notes, now }: Seen) {
-  const causes = new Set<string>();
+async function checkAlerts(scene: Scene, { open, alerts, notes, now }: Seen) {
+  const { owner, lanes, wakes: calls } = scene;
+  const causes = new Set(await heldUpSchedules(scene));
   const { waiting } = await owner.getOverview();
   if (waiting.approvals > 0) causes.add("approvals");
   if (waiting.held_mail > 0) causes.add("held-mail");

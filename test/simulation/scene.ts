@@ -121,6 +121,8 @@ export async function startScene(seed: number) {
     claims: new Map<string, { claimId: string; until: number; lasts: number; lane: string }>(),
     /** By their ids in the list of later work. */
     plans: new Map<string, Plan>(),
+    /** Each schedule as it was after the last step. */
+    schedules: new Map<string, { sent: number; nextAt: number; isHeldUp: boolean }>(),
     /** Work that must be woken for again, from this place in `wakes` on. Any of `or` may stand in for it. */
     duties: new Map<string, { from: number; cause: string; or?: string; mayFindIt?: boolean; foundIt?: boolean }>(),
 

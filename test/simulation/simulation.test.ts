@@ -5,6 +5,7 @@ import { check, look } from "./checks.js";
 import { LATER_ACTIONS } from "./later-actions.js";
 import { mendEverything } from "./mend.js";
 import { startScene } from "./scene.js";
+import { SCHEDULE_ACTIONS } from "./schedules.js";
 
 /** `SIMULATION_SEEDS=1-1000` runs others, and `SIMULATION_SEEDS=17` one. */
 const [first = 1, last = first] = (process.env.SIMULATION_SEEDS ?? "1-6").split("-").map(Number);
@@ -12,7 +13,7 @@ const STEPS = 60;
 /** A target, a subscription and a run can each hear of it, and a subscription may have two events about it waiting. */
 const MOST_WAKES = 5;
 
-const weighted = Object.entries({ ...ACTIONS, ...LATER_ACTIONS }).flatMap(([name, [weight, act]]) =>
+const weighted = Object.entries({ ...ACTIONS, ...LATER_ACTIONS, ...SCHEDULE_ACTIONS }).flatMap(([name, [weight, act]]) =>
   Array(weight).fill({ name, act }),
 );
 
