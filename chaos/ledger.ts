@@ -1,4 +1,7 @@
 import type { StreamEvent, WakeAttempt } from "../src/client/index.js";
+import type { NoteSummary } from "../src/contract/handoffs.js";
+import type { HookCall } from "../src/contract/hooks.js";
+import { MINUTE } from "../src/platform/time.js";
 
 /** What clients and receivers saw, and what the API showed once all was quiet. Nothing here is read from the store. */
 export interface Ledger {
@@ -8,6 +11,10 @@ export interface Ledger {
   later: { id: string; until: number }[];
   /** Those that were snoozed. A request that got no answer may have been carried out too, so each try is counted. */
   snoozes: { id: string; until: number; tries: number }[];
+  /** The event of each call to a hook that got its 200. Many were delivered again, to any node. */
+  hookCalls: string[];
+  /** When the schedule, which runs every minute, was to run first. */
+  firstTickAt: number;
   /** Each got its 250, in the same way, or was put in a connected mailbox. */
   mails: { lane: string; subject: string }[];
   /** The subjects of what the mailboxes had before they were connected. */
@@ -26,7 +33,8 @@ export interface Ledger {
   /** By what they are about: when the readers got those events. */
   heardAt: Record<string, number[]>;
   afterwards: {
-    handoffs: { id: string; summary: string }[];
+    handoffs: NoteSummary[];
+    hookCalls: HookCall[];
     mails: { id: string; subject: string }[];
     streams: Record<string, StreamEvent[]>;
     log: WakeAttempt[];
@@ -36,7 +44,13 @@ export interface Ledger {
 
 /** Every promise that was broken, each as a sentence. */
 export function violations(ledger: Ledger): string[] {
-  return [...ofAllWork(ledger), ...ofLaterWork(ledger), ...ofMailboxes(ledger)];
+  return [
+    ...ofAllWork(ledger),
+    ...ofLaterWork(ledger),
+    ...ofHooks(ledger),
+    ...ofSchedule(ledger),
+    ...ofMailboxes(ledger),
+  ];
 }
 
 function ofAllWork({ handoffs, mails, claims, snoozes, wakes, told, streams, afterwards }: Ledger): string[] {
@@ -61,8 +75,14 @@ function ofAllWork({ handoffs, mails, claims, snoozes, wakes, told, streams, aft
     ),
   );
 
+  // What a hook or a schedule has sent is owed the same. Those share their summaries, so others count them.
+  const fromSources = afterwards.handoffs
+    .filter(({ from }) => /^(hook|schedule):/.test(from))
+    .map(({ id, to }) => ({ id, lane: to, summary: id }));
+  const owed = [...handoffs, ...fromSources];
+
   let unseen = 0;
-  for (const { id, lane, summary } of handoffs) {
+  for (const { id, lane, summary } of owed) {
     const allowed = 1 + (comebacks.get(id) ?? 0);
     if (!readable.has(id)) found.push(`${id} was accepted, but cannot be read.`);
     if ((stored.get(summary) ?? 0) > 1) found.push(`${id} was stored twice.`);
@@ -76,7 +96,7 @@ function ofAllWork({ handoffs, mails, claims, snoozes, wakes, told, streams, aft
   }
 
   // A frozen node can time out on a call that it never sent, so a few are given up without reaching the receiver.
-  if (unseen > handoffs.length / 50) found.push(`${unseen} handoffs never reached the receiver at all.`);
+  if (unseen > owed.length / 50) found.push(`${unseen} handoffs never reached the receiver at all.`);
 
   const mailIds = new Map(afterwards.mails.map(({ id, subject }) => [subject, id]));
   const toldOf = new Set(told);
@@ -122,6 +142,35 @@ function ofLaterWork({ later, snoozes, wakes, heardAt, afterwards }: Ledger): st
     const isWoken = wakesFor(id).some(({ at, answered2xx }) => answered2xx && at >= until);
     if (!isWoken && !gaveUp.has(id)) found.push(`${id} woke nobody after its snooze.`);
   }
+  return found;
+}
+
+function ofHooks({ hookCalls, afterwards }: Ledger): string[] {
+  // A hook holds calls back once it has made many handoffs.
+  const taken = afterwards.hookCalls.filter(({ status }) => status === "delivered" || status === "held");
+  const times = countBy(taken.map(({ event }) => `${event}`));
+  const logged = new Set(taken.flatMap(({ status, handoff_id }) => (status === "held" ? [] : [handoff_id])));
+  const sent = new Set<string | null>(
+    afterwards.handoffs.filter(({ from }) => from.startsWith("hook:")).map(({ id }) => id),
+  );
+  return [
+    ...hookCalls
+      .filter((event) => times.get(event) !== 1)
+      .map((event) => `The call "${event}" was taken ${times.get(event) ?? 0} times.`),
+    ...[...logged].filter((id) => !sent.has(id)).map((id) => `${id} is in a hook's log, but is no handoff.`),
+    ...[...sent].filter((id) => !logged.has(id)).map((id) => `${id} is from a hook, but for no call.`),
+  ];
+}
+
+function ofSchedule({ firstTickAt, afterwards }: Ledger): string[] {
+  const found: string[] = [];
+  const times = afterwards.handoffs
+    .filter(({ from }) => from.startsWith("schedule:"))
+    .map(({ created_at }) => Date.parse(created_at));
+  if (times.length === 0) found.push("The schedule never ran.");
+  if (times.some((at) => at < firstTickAt)) found.push("The schedule ran before its time.");
+  if (new Set(times.map((at) => Math.floor(at / MINUTE))).size < times.length)
+    found.push("The schedule ran twice in one minute.");
   return found;
 }
 

@@ -7,6 +7,7 @@ import type { StreamEvent } from "../src/contract/subscriptions.js";
 import { isoTime } from "../src/platform/time.js";
 import type { Dice } from "./dice.js";
 import { diceFor } from "./dice.js";
+import { callHook } from "./hook-call.js";
 import type { Ledger } from "./ledger.js";
 import { type Mailboxes, TIDIED } from "./mailboxes.js";
 import type { Node } from "./nodes.js";
@@ -21,6 +22,7 @@ const SNOOZER = "snooze";
 /** Clients as careful users write them: each keeps to a node while that answers, and otherwise tries another. */
 export class Load {
   readonly #agents: Dice;
+  readonly #redeliverer: Dice;
   /** By client, each of which has its own dice. */
   readonly #nodeOf = new Map<Dice, Node>();
   #isSending = true;
@@ -34,9 +36,10 @@ export class Load {
     private readonly ledger: Ledger,
   ) {
     this.#agents = diceFor(seed, "agents");
+    this.#redeliverer = diceFor(seed, "redeliveries");
   }
 
-  start(ownerKey: string) {
+  start(ownerKey: string, hookIds: string[]) {
     for (let client = 0; client < 6; client++)
       this.#underWay.push(
         this.#keepSending(`handoff ${client}`, this.#hand),
@@ -45,6 +48,7 @@ export class Load {
     this.#underWay.push(
       this.#keepSending("later", (dice, lane, summary) => this.#handLater(ownerKey, dice, lane, summary)),
       this.#keepSending(SNOOZER, this.#snooze),
+      this.#keepSending("hook", (dice, _lane, event) => this.#callHook(dice, dice.pick(hookIds), event)),
     );
     return Object.keys(this.keys).map((lane) => this.#follow(lane));
   }
@@ -132,6 +136,21 @@ export class Load {
     this.ledger.snoozes.push(snooze);
   };
 
+  /** Two deliveries race, each to a node of its own choice, and a third may follow. */
+  async #callHook(dice: Dice, hookId: string, event: string) {
+    const deliver = (sender: Dice) =>
+      this.#untilAnswered(
+        sender,
+        ({ url }) => callHook(url, hookId, event, AbortSignal.timeout(GIVES_UP_MS)),
+        mayPassOverHttp,
+      );
+    await Promise.all([deliver(dice), deliver(this.#redeliverer)]);
+    this.ledger.hookCalls.push(event);
+    // The pause also spreads over the faults the few calls that a hook hands over without holding them.
+    await pause(dice.share() * 200);
+    if (dice.chance(0.5)) await deliver(this.#redeliverer);
+  }
+
   readonly #mail = async (dice: Dice, lane: string, subject: string) => {
     const envelope = { from: SENDER, to: `${lane}@chaos.wakelane.localhost` };
     const raw = `From: ${SENDER}\r\nSubject: ${subject}\r\n\r\nHello\r\n`;
@@ -168,8 +187,7 @@ export class Load {
     return this.#untilAnswered(
       dice,
       ({ url }) => call(createClient({ url, key }), { signal: AbortSignal.timeout(GIVES_UP_MS) }),
-      // A 500 would be a fault of ours, and ends the run.
-      ({ status = 0 }) => status === 0 || status === 503 || status < 300,
+      mayPassOverHttp,
     );
   }
 
@@ -191,6 +209,11 @@ export class Load {
       }
     }
   }
+}
+
+/** A 500 would be a fault of ours, and ends the run. */
+function mayPassOverHttp({ status = 0 }: { status?: number }) {
+  return status === 503 || status < 300;
 }
 
 function someTime(dice: Dice) {

@@ -38,6 +38,7 @@ console.table({
   "handoffs accepted": ledger.handoffs.length,
   "… for later": ledger.later.length,
   "… and snoozed": ledger.snoozes.length,
+  "hook calls accepted": ledger.hookCalls.length,
   "mails accepted": ledger.mails.length,
   "mails deleted on sight": ledger.tidiedMails.length,
   "wake calls": ledger.wakes.length,

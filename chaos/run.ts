@@ -16,6 +16,7 @@ import { startPostgres } from "../test/support/postgres.js";
 import { findInitdb } from "../test/support/programs.js";
 import { diceFor } from "./dice.js";
 import { causeFaults } from "./faults.js";
+import { HOOK_SECRET } from "./hook-call.js";
 import type { Ledger } from "./ledger.js";
 import { violations } from "./ledger.js";
 import { Load, SENDER } from "./load.js";
@@ -46,6 +47,8 @@ export async function runChaos({ seed, rounds, store, tell }: ChaosOptions) {
       handoffs: [],
       later: [],
       snoozes: [],
+      hookCalls: [],
+      firstTickAt: 0,
       mails: [],
       oldMails: [],
       tidiedMails: [],
@@ -71,7 +74,15 @@ export async function runChaos({ seed, rounds, store, tell }: ChaosOptions) {
     // So that even the first fault has deleted mail to bring back.
     mailboxes.deliver(TIDIED, 10);
     while (ledger.sightings.length === 0) await pause(50);
-    const readers = [tidying, ...load.start(ownerKey)];
+    const schedule = await owner.createSchedule({
+      to: "lane-0",
+      summary: "Routine",
+      cron: "* * * * *",
+      timezone: "UTC",
+    });
+    ledger.firstTickAt = Date.parse(`${schedule.next_at}`);
+    const hookIds = (await owner.listHooks()).data.map(({ id }) => id);
+    const readers = [tidying, ...load.start(ownerKey, hookIds)];
     const lastMail = new AbortController();
     cleanUps.push(() => lastMail.abort());
     const filling = load.fill(mailboxes, lastMail.signal);
@@ -152,6 +163,7 @@ async function makeLanes(owner: Client, url: string) {
     await owner.setWakeTarget({ lane, url, quiet_seconds: index % 2 });
     await owner.updateAddress({ id: (await owner.claimAddress({ lane, local: lane })).id, allow: [SENDER] });
     await owner.createSubscription({ address: lane, url });
+    await owner.createHook({ name: lane, lane, kind: "github", secret: HOOK_SECRET });
   }
   return keys;
 }
@@ -168,7 +180,11 @@ async function lookAfterwards(
       return page.data.length > 0 ? page : { data: [], next_cursor: null };
     });
   }
+  const hookLogs = (await owner.listHooks()).data.map(({ id }) =>
+    everything((cursor) => owner.listHookCalls({ id, cursor, limit: 200 })),
+  );
   return {
+    hookCalls: (await Promise.all(hookLogs)).flat(),
     handoffs: await everything((cursor) => owner.listNotes({ cursor, limit: 200 })),
     mails: (await everything((cursor) =>
       owner.listDeliveries({ cursor, limit: 200, status: "delivered" }),

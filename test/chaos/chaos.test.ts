@@ -1,6 +1,7 @@
 import { describe, test } from "vitest";
 import { type Ledger, violations } from "../../chaos/ledger.js";
 import { runChaos } from "../../chaos/run.js";
+import type { NoteSummary } from "../../src/contract/handoffs.js";
 import { findDovecot } from "../support/dovecot.js";
 import { findInitdb } from "../support/programs.js";
 
@@ -9,6 +10,10 @@ const run = (store: "sqlite" | "postgres") => runChaos({ seed: 1, rounds: 1, sto
 const comesOnce = ({ claims, snoozes }: Ledger, id: string) =>
   !claims.includes(id) && !snoozes.some((snooze) => snooze.id === id);
 
+function addTwin({ afterwards: { handoffs } }: Ledger, isMeant: (note: NoteSummary) => boolean) {
+  handoffs.push(...handoffs.filter(isMeant).map((note) => ({ ...note, id: "twin" })));
+}
+
 /** Each spoils a true ledger as one sort of fault would have. */
 const FAULTS: Record<string, (ledger: Ledger) => unknown> = {
   "cannot be read": ({ afterwards, handoffs }) =>
@@ -16,8 +21,7 @@ const FAULTS: Record<string, (ledger: Ledger) => unknown> = {
       afterwards.handoffs.findIndex(({ id }) => id === handoffs[0]?.id),
       1,
     ),
-  "stored twice": ({ afterwards, handoffs }) =>
-    afterwards.handoffs.push({ id: "twin", summary: handoffs[0]?.summary as string }),
+  "stored twice": (ledger) => addTwin(ledger, ({ id }) => id === ledger.handoffs[0]?.id),
   "neither woken nor logged as failed": ({ wakes }) => wakes.splice(0),
   "another batch with no reason": (ledger) => {
     const { wakes, handoffs, afterwards } = ledger;
@@ -54,6 +58,13 @@ const FAULTS: Record<string, (ledger: Ledger) => unknown> = {
     for (const wake of wakes) wake.at = 0;
     afterwards.log = [];
   },
+  "was taken 0 times": ({ hookCalls }) => hookCalls.push("lost"),
+  "was taken 2 times": ({ afterwards: { hookCalls } }) => hookCalls.push(...hookCalls),
+  "in a hook's log, but is no handoff": ({ afterwards }) => afterwards.handoffs.splice(0),
+  "from a hook, but for no call": (ledger) => addTwin(ledger, ({ from }) => from.startsWith("hook:")),
+  "schedule never ran": ({ afterwards }) => afterwards.handoffs.splice(0),
+  "schedule ran before its time": (ledger) => Object.assign(ledger, { firstTickAt: Infinity }),
+  "schedule ran twice": (ledger) => addTwin(ledger, ({ from }) => from.startsWith("schedule:")),
   "Usage is": ({ afterwards }) => afterwards.usage++,
   "called, but not logged": ({ wakes }) => wakes.push({ batchId: "wb_1", handoffIds: [], answered2xx: true, at: 0 }),
 };

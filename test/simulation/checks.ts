@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import type { Item } from "../../src/inbox/item.js";
 import { sql } from "../../src/platform/store/sql.js";
 
+import { checkHooks } from "./hooks.js";
 import { checkLaterWork } from "./later-checks.js";
 import type { Lane, Scene } from "./scene.js";
 import { checkSchedules, heldUpSchedules } from "./schedules.js";
@@ -54,6 +55,7 @@ export async function look(scene: Scene) {
 export async function check(scene: Scene, seen: Seen) {
   await checkLaterWork(scene, seen);
   await checkSchedules(scene, seen);
+  await checkHooks(scene);
   for (const item of seen.open) {
     const lane = scene.lanes.find(({ name }) => name === item.lane) as Lane;
     const about = `${item.id} in ${item.lane} is ${item.state} (${item.reason}): "${item.why}"`;
@@ -181,6 +183,8 @@ async function checkAlerts(scene: Scene, { open, alerts, notes, now }: Seen) {
     if (subscription && subscription.status === "paused") causes.add(`subscription-paused:${subscription.id}`);
     expect(states[id - 1]?.state === "paused", `whether ${lane.name} is paused`).toBe(lane.keyPaused);
   }
+
+  for (const { id, held } of (await owner.listHooks()).data) if (held > 0) mayBeDown.add(`hook-storm:${id}`);
 
   const opened = alerts.map(({ cause }) => cause);
   expect(opened.filter((cause) => causes.has(cause) || !mayBeDown.has(cause)).sort(), "the open alerts").toEqual(

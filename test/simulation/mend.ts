@@ -26,6 +26,7 @@ export async function mendEverything(scene: Scene) {
   }
   await owner.updateAccount({ overage: true });
   for (const { id } of (await owner.listSchedules()).data) await owner.updateSchedule({ id, paused: true });
+  for (const { id } of (await owner.listHooks()).data) await owner.deleteHook({ id });
   // What is set for the next hour is left to come. A mail that is called off takes its follow-up along, so that goes first.
   for (const [id, { at }] of [...scene.plans].reverse()) if (at > world.clock.now() + HOUR) await callOff(scene, id);
   await check(scene, await look(scene));

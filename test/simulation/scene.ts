@@ -123,6 +123,8 @@ export async function startScene(seed: number) {
     plans: new Map<string, Plan>(),
     /** Each schedule as it was after the last step. */
     schedules: new Map<string, { sent: number; nextAt: number; isHeldUp: boolean }>(),
+    /** Each got its 200. */
+    hookCalls: [] as { hookId: string; event: string }[],
     /** Work that must be woken for again, from this place in `wakes` on. Any of `or` may stand in for it. */
     duties: new Map<string, { from: number; cause: string; or?: string; mayFindIt?: boolean; foundIt?: boolean }>(),
 

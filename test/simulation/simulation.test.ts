@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { test } from "../support/world.js";
 import { ACTIONS } from "./actions.js";
 import { check, look } from "./checks.js";
+import { HOOK_ACTIONS } from "./hooks.js";
 import { LATER_ACTIONS } from "./later-actions.js";
 import { mendEverything } from "./mend.js";
 import { startScene } from "./scene.js";
@@ -13,8 +14,8 @@ const STEPS = 60;
 /** A target, a subscription and a run can each hear of it, and a subscription may have two events about it waiting. */
 const MOST_WAKES = 5;
 
-const weighted = Object.entries({ ...ACTIONS, ...LATER_ACTIONS, ...SCHEDULE_ACTIONS }).flatMap(([name, [weight, act]]) =>
-  Array(weight).fill({ name, act }),
+const weighted = Object.entries({ ...ACTIONS, ...LATER_ACTIONS, ...SCHEDULE_ACTIONS, ...HOOK_ACTIONS }).flatMap(
+  ([name, [weight, act]]) => Array(weight).fill({ name, act }),
 );
 
 test.for(Array.from({ length: last - first + 1 }, (_, index) => first + index))(
