@@ -42,7 +42,7 @@ export const SCHEDULE_ACTIONS: Record<string, [number, Action]> = {
     2,
     onSchedule(async ({ owner, claims }, id) => {
       const last = (await owner.getSchedule({ id })).last_handoff;
-      if (!last || last.status !== "open") return;
+      if (last?.status !== "open") return;
       await owner.closeHandoff({ id: last.id, result: "Done" });
       claims.delete(last.id);
     }),
