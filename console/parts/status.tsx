@@ -5,7 +5,7 @@ type Tone = "good" | "bad" | "wait" | "neutral";
 
 const TONES: Record<string, Tone> = Object.fromEntries([
   ...["delivered", "sent", "approved", "active", "proven"].map((word) => [word, "good"]),
-  ...["failed", "failing", "bounced", "not proven", "not_listening", "no_runner", "stalled"].map((word) => [
+  ...["failed", "failing", "refused", "bounced", "not proven", "not_listening", "no_runner", "stalled"].map((word) => [
     word,
     "bad",
   ]),

@@ -104,11 +104,11 @@ export const instant = z.union(
 /** What has become of a handoff or a mail. Each time is the first, except that of the claim, which is the latest. */
 export const timeline = z
   .object({
-        landed_at: timestamp.describe("For a later handoff that is yet to come, when it will land."),
+    landed_at: timestamp.describe("For a later handoff that is yet to come, when it will land."),
     woken_at: timestamp.nullable(),
     read_at: timestamp.nullable(),
     claimed_at: timestamp.nullable(),
-        snoozed_until: timestamp.optional().describe("While it is snoozed."),
+    snoozed_until: timestamp.optional().describe("While it is snoozed."),
     closed_at: timestamp.nullable(),
   })
   .meta({ id: "Timeline" });

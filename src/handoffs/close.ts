@@ -19,6 +19,7 @@ import type { NoteRow } from "./note-rows.js";
 import { viewNote } from "./note-rows.js";
 import { ownerBacklogIsFull } from "./owner-backlog.js";
 import { readBytesUsed, requireRoomToEnd } from "./quota.js";
+import { scheduleIsHeldUp } from "./schedules/held-up.js";
 import { lockThread, setHops, type Thread } from "./threads.js";
 import { writeNote } from "./write-note.js";
 
@@ -53,11 +54,12 @@ export async function closeHandoff(
 
 export async function endHandoff(
   context: WriteContext,
-  { to_lane_id, item_seq }: Pick<HandoffRow, "to_lane_id" | "item_seq">,
+  { to_lane_id, item_seq, source }: Pick<HandoffRow, "to_lane_id" | "item_seq" | "source">,
 ): Promise<void> {
   const lane = await laneById(context, to_lane_id);
   await closeItem(context, lane, item_seq);
   if (lane.name === OWNER_LANE) recheck(context, ownerBacklogIsFull, lane.account_id);
+  if (source?.startsWith("schedule:")) recheck(context, scheduleIsHeldUp, lane.account_id);
 }
 
 /** Some agents answer with a handoff of their own on the same thread, and then close without a result. */

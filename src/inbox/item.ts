@@ -97,7 +97,7 @@ export function timelineOf(item: Item): Timeline {
     woken_at: isoTimeOrNull(item.first_woken_at),
     read_at: isoTimeOrNull(item.read_at),
     claimed_at: isoTimeOrNull(item.claimed_at),
-        ...(item.put_off === "snoozed" && { snoozed_until: isoTime(item.deadline ?? 0) }),
+    ...(item.put_off === "snoozed" && { snoozed_until: isoTime(item.deadline ?? 0) }),
     closed_at: isoTimeOrNull(item.closed_at),
   };
 }

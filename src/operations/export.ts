@@ -7,6 +7,7 @@ import { APPROVALS, viewApproval } from "../approvals/approval-rows.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Download } from "../contract/mail-fields.js";
 import { pageOfFiles, viewFile } from "../files/file-rows.js";
+import { listHooks } from "../handoffs/hooks/managing.js";
 import type { NoteRow } from "../handoffs/note-rows.js";
 import { NOTE_IN_FULL, viewNote } from "../handoffs/note-rows.js";
 import { listPins } from "../handoffs/pins.js";
@@ -130,6 +131,7 @@ async function* linesOf(context: Context, caller: Caller): AsyncGenerator<Line> 
     key: listKeys,
     pin: listPins,
     schedule: listSchedules,
+    hook: listHooks,
     address: listAddresses,
     mailbox: listMailboxes,
     subscription: listSubscriptions,

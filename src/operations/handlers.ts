@@ -10,10 +10,21 @@ import { listFiles } from "../files/file-rows.js";
 import { makeFile, uploadFile } from "../files/storing.js";
 import { closeHandoff } from "../handoffs/close.js";
 import { deleteThread, deleteThreads } from "../handoffs/delete-threads.js";
+import { listHookCalls } from "../handoffs/hooks/call-log.js";
+import { dropHeldCalls, replayHookCall } from "../handoffs/hooks/handing-over.js";
+import { createHook, deleteHook, getHook, listHooks, updateHook } from "../handoffs/hooks/managing.js";
 import { getHandoff, listHandoffs } from "../handoffs/inbox.js";
 import { whatHappenedLast } from "../handoffs/mount.js";
 import { getNote, getThread, listNotes } from "../handoffs/notes.js";
 import { createPin, deletePin, listPins } from "../handoffs/pins.js";
+import {
+  createSchedule,
+  deleteSchedule,
+  getSchedule,
+  listSchedules,
+  runSchedule,
+  updateSchedule,
+} from "../handoffs/schedules/schedules.js";
 import { sendHandoff, storeNote } from "../handoffs/send.js";
 import { claimAddress, getAddress, listAddresses, updateAddress } from "../mail/addresses/addresses.js";
 import { giveUpAddress } from "../mail/addresses/moving.js";
@@ -58,11 +69,10 @@ import { expectMail } from "./expecting.js";
 import { explain } from "./explain.js";
 import { exportAccount } from "./export.js";
 import type { Handlers } from "./handler.js";
-import { hookHandlers } from "./hook-handlers.js";
 import { createKey, listKeys, revokeKey, updateKey } from "./keys.js";
 import { callOff, listLater } from "./later.js";
 import { getOverview, listLaneStates } from "./overview.js";
-import { scheduleHandlers } from "./schedule-handlers.js";
+
 import { sendWithFiles } from "./sending.js";
 import { snoozeDelivery, snoozeHandoff } from "./snoozing.js";
 
@@ -100,8 +110,21 @@ export const handlers: Handlers = {
   listLater: { run: listLater },
   callOff: { write: callOff },
 
-  ...scheduleHandlers,
-  ...hookHandlers,
+  createSchedule: { write: createSchedule },
+  listSchedules: { run: listSchedules },
+  getSchedule: { run: getSchedule },
+  updateSchedule: { write: updateSchedule },
+  runSchedule: { write: runSchedule },
+  deleteSchedule: { write: deleteSchedule },
+
+  createHook: { write: createHook },
+  listHooks: { run: listHooks },
+  getHook: { run: getHook },
+  updateHook: { write: updateHook },
+  deleteHook: { write: deleteHook },
+  listHookCalls: { run: listHookCalls },
+  replayHookCall: { write: replayHookCall },
+  dropHeldCalls: { write: dropHeldCalls },
 
   uploadFile: { run: uploadFile },
   makeFile: { run: makeFile },

@@ -81,6 +81,9 @@ function rowsOfAccount(id: number): Rows[] {
   const isShared = sql`EXISTS (SELECT 1 FROM deliveries WHERE raw_id = raw_chunks.raw_id AND account_id <> ${id})`;
   return [
     ["sign_in_links", "seq", own],
+    ["hook_marks", "hook_id mark", through("hooks", "hooks.id = hook_id")],
+    ["hooks", "seq", own],
+    ["hook_calls", "seq", own],
     ["wake_targets", "lane_id", ofLanes],
     ["schedules", "seq", own],
     ["subscriptions", "seq", own],

@@ -6,9 +6,14 @@ import { fileExpiry } from "../files/deleting.js";
 import { fileQuotaIsFull } from "../files/quota.js";
 import { alertJob, reviewAlert } from "../handoffs/alert-notes.js";
 import { followUp } from "../handoffs/follow-ups.js";
+import { hookIsFlooded, hookRefusesCalls } from "../handoffs/hooks/alerts.js";
+import { heldCalls } from "../handoffs/hooks/handing-over.js";
+import { payloadPruning } from "../handoffs/hooks/payloads.js";
 import { ownerBacklogIsFull } from "../handoffs/owner-backlog.js";
 import { noteQuotaIsFull } from "../handoffs/quota.js";
 import { welcomeReminder } from "../handoffs/reminders.js";
+import { scheduleIsHeldUp } from "../handoffs/schedules/held-up.js";
+import { scheduleTick } from "../handoffs/schedules/ticks.js";
 import { handBackFailedSend } from "../handoffs/server-notes.js";
 import type { Alert } from "../inbox/alerts.js";
 import { review } from "../inbox/alerts.js";
@@ -53,8 +58,6 @@ import { targetIsDown } from "../waking/targets/health.js";
 import { offerToTarget } from "../waking/targets/offer.js";
 import { quietPeriodMs } from "../waking/targets/target-rows.js";
 import { jobsAreSetAside, reviewBrokenJobs } from "./broken-jobs.js";
-import { hookAlerts, hookJobKinds } from "./hook-wiring.js";
-import { scheduleAlerts, scheduleJobKinds } from "./schedule-wiring.js";
 
 /** A folder imports only from those below it. All that one does because of an event further down is here. */
 export const reactions: Reactions = {
@@ -143,8 +146,9 @@ const alerts: Alert[] = [
   tooManyBounced,
   grantIsCutOff,
   jobsAreSetAside,
-  ...scheduleAlerts,
-  ...hookAlerts,
+  scheduleIsHeldUp,
+  hookRefusesCalls,
+  hookIsFlooded,
 ];
 
 export const jobKinds: JobKind[] = [
@@ -166,6 +170,7 @@ export const jobKinds: JobKind[] = [
   approvalExpiry,
   rawSweep,
   fileExpiry,
-  ...scheduleJobKinds,
-  ...hookJobKinds,
+  scheduleTick,
+  heldCalls,
+  payloadPruning,
 ];

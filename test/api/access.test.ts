@@ -4,7 +4,7 @@ import { createClient } from "../../src/client/client.js";
 import { type Arguments, type OperationName, operationNames, operations } from "../../src/contract/operations.js";
 import { CONSOLE_HEADER } from "../../src/contract/sign-in.js";
 import { TOOLS } from "../../src/doors/mcp/tools.js";
-import { plantMailbox } from "../support/everything.js";
+import { plantHook, plantMailbox } from "../support/everything.js";
 import { answering, DESK, message, smtpSession } from "../support/mail.js";
 import { mcpHost } from "../support/mcp.js";
 import { oauthApp } from "../support/oauth.js";
@@ -71,6 +71,7 @@ async function furnish() {
     handoff,
     batchId,
     fileId: (await mine.uploadFile({ filename: "private", content: Buffer.from("private") })).id,
+    planted: await plantHook(world, "owner"),
     mailboxId: await plantMailbox(world, "mine"),
     closed: `127.0.0.1:${await freePort()}`,
     scheduleId: (await owner.createSchedule(YEARLY)).id,
@@ -113,6 +114,7 @@ const none = () => ({});
 const desk = () => ({ address: DESK });
 const mail = ({ mailIds }: Things) => ({ id: mailIds[0] });
 const schedule = ({ scheduleId }: Things) => ({ id: scheduleId });
+const hook = ({ planted }: Things) => ({ id: planted.id });
 const mailbox = ({ mailboxId }: Things) => ({ id: mailboxId });
 const subscription = ({ subscriptionId }: Things) => ({ id: subscriptionId });
 
@@ -173,6 +175,14 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   listPins: [OPEN, none],
   deletePin: [ITS_OWNER, ({ pinId }) => ({ id: pinId })],
 
+  createHook: [ITS_OWNER, () => ({ name: "ci", lane: "mine", kind: "github" })],
+  listHooks: [ANY_OWNER, none],
+  getHook: [ITS_OWNER, hook],
+  updateHook: [ITS_OWNER, (things) => ({ ...hook(things), when: null })],
+  listHookCalls: [ITS_OWNER, hook],
+  replayHookCall: [ITS_OWNER, ({ planted }) => planted],
+  dropHeldCalls: [ITS_OWNER, hook],
+  deleteHook: [ITS_OWNER, hook],
   createSchedule: [ITS_OWNER, () => YEARLY],
   listSchedules: [ANY_OWNER, none],
   getSchedule: [ITS_OWNER, schedule],

@@ -207,7 +207,7 @@ test("snoozed work leaves the inbox, its claim and its run, and wakes its lane w
     await planner.claimHandoff({ id, claim_id, lease_seconds: 0 });
   });
   expect(await world.wakes("planner")).toMatchObject([{ outcome: "delivered" }]);
-    expect(await refusal(planner.claimHandoff({ id }))).toMatchObject({ code: "not_due" });
+  expect(await refusal(planner.claimHandoff({ id }))).toMatchObject({ code: "not_due" });
   expect((await planner.getHandoff({ id })).timeline.snoozed_until).toBe(iso(START + 3 * DAY));
 
   await world.pass(3 * DAY - SECOND);

@@ -124,7 +124,9 @@ test("an export has all that the account holds, mail byte for byte, and no secre
 
   expect(new Set(lines.map(({ type }) => type))).toEqual(
     new Set(
-      "account lane key pin address subscription suppression note approval wake file mail mailbox end".split(" "),
+      "account lane key pin schedule hook later address subscription suppression note approval wake file mail mailbox end".split(
+        " ",
+      ),
     ),
   );
   expect(lines.at(-1)).toEqual({ type: "end", data: { lines: lines.length - 1 } });

@@ -73,6 +73,7 @@ async function readEverything(filled: Filled) {
     approvals: approval.id,
     addresses: DESK,
     mailboxes: mailboxId,
+    hooks: filled.hook.id,
     files: file.id,
     schedules: filled.schedule.id,
     subscriptions: (await agent.listSubscriptions()).data[0]?.id,

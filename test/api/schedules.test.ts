@@ -166,7 +166,7 @@ describe("a schedule that is held up in a lane that nothing watches", () => {
     await world.pass(DAY);
     expect(await alerts()).toEqual([`A schedule for the lane "agent" is skipping its runs: ${id}`]);
 
-    if (ending === "closed") await finish().then(() => world.pass(10 * MINUTE));
+    if (ending === "closed") await finish().then(world.settle);
     else await (ending === "paused" ? owner.updateSchedule({ id, paused: true }) : owner.deleteSchedule({ id }));
 
     expect(await alerts()).toEqual([]);

@@ -51,8 +51,16 @@ export async function startFullAccount() {
     world.env,
     "INSERT INTO suppressions (account_id, email, reason, created_at) VALUES (1, 'private@gone.test', 'gone', 0)",
   );
+  const hook = await plantHook(world, "owner");
   const mailboxId = await plantMailbox(world, "owner");
-  return { ...mcp, mailboxId, schedule, secret: secret as string, app, file, handoff, mail, raw, approval };
+  return { ...mcp, hook, mailboxId, schedule, secret: secret as string, app, file, handoff, mail, raw, approval };
+}
+
+/** A hook that has delivered one call. */
+export async function plantHook(world: World, lane: string) {
+  const { id, secret } = await world.owner.createHook({ name: "planted", lane, kind: "token" });
+  await world.http("POST", `/hooks/${id}`, { key: secret, body: { ok: false }, headers: { "idempotency-key": "1" } });
+  return { id, call_id: (await world.owner.listHookCalls({ id })).data[0]?.id as string };
 }
 
 /** The rows of a mailbox that waits for a login, for tests that have no mail provider. Resolves to its id. */
