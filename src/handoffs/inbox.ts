@@ -49,7 +49,7 @@ export async function listHandoffs(
 ): Promise<Output<"listHandoffs">> {
   const lane = await laneInReach(context, caller, input.lane);
   const closed = sql`
-    FROM items WHERE items.lane_id = ${lane.id} AND items.kind = 'handoff' AND items.put_off IS NULL AND items.closed_at > ${context.now - CLOSED_LISTED_FOR}
+    FROM items WHERE items.lane_id = ${lane.id} AND items.kind = 'handoff' AND items.closed_at > ${context.now - CLOSED_LISTED_FOR} AND items.put_off IS NULL
     ${oldestFirst(sql`items.seq`, input)}`;
   const page = input.status === "open" ? openItemsPage(lane, "handoff", input) : closed;
   const handoffs = await context.db.all<NoteSummaryRow & { item_seq: number }>(sql`

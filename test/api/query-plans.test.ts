@@ -30,8 +30,8 @@ const LISTED: { statement: RegExp; reason: string }[] = [
     reason: "It counts index entries, and held mail has a quota.",
   },
   {
-    statement: /FROM deliveries WHERE account_id = \S+ AND status = 'queued'/,
-    reason: "It reads the sends that are under way, when a key is revoked.",
+    statement: /FROM deliveries WHERE account_id = \S+ AND status = '(queued|scheduled)'/,
+    reason: "It reads the sends that are yet to go, when a key is revoked.",
   },
   {
     statement: /AS calls FROM attempts/,
