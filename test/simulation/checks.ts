@@ -90,6 +90,9 @@ function unmetDuty({ duties, wakes }: Scene, item: Open) {
   if (item.state === "later" && item.put_off === null) duty.mayFindIt = true;
   // The answer to an ask starts the agent, which then finds the work that waited.
   if (item.reason === "answered" && !item.unread && (!or || duty.mayFindIt)) duty.foundIt = true;
+  // A claim is one way to find it, and takes the reason away.
+  if (item.state === "claimed" && duty.wasHeldBack) duty.foundIt = true;
+  duty.wasHeldBack = item.state === "later" && item.reason === "answered";
   // A call that may have started the agent is not repeated once the agent has read this very work.
   if (!item.unread && calls.some(({ isInDoubt }) => isInDoubt)) duty.foundIt = true;
   const isWithAgent = item.state === "woken" || item.reason === "unread" || item.reason === "left_open";

@@ -32,13 +32,18 @@ export async function mendEverything(scene: Scene) {
   await check(scene, await look(scene));
   for (const { id } of (await owner.listApprovals({ status: "pending" })).data) await owner.reject({ id });
   for (const { id } of (await owner.listDeliveries({ status: "held" })).data) await owner.rejectDelivery({ id });
-  for (const { id, from } of (await owner.listHandoffs()).data)
-    if (from !== "wakelane") await owner.closeHandoff({ id });
+  async function answerAsks() {
+    for (const { id, from } of (await owner.listHandoffs()).data)
+      if (from !== "wakelane") await owner.closeHandoff({ id });
+  }
+  await answerAsks();
 
   let served = wakesBefore;
   async function letAgentsWork(ms: number) {
     await pass(scene, ms);
     await checkLaterWork(scene, await look(scene));
+    await answerAsks();
+    await world.settle();
     for (const lane of lanes) await startRun(scene, lane, false);
     const woken = new Set(wakes.slice(served).flatMap(({ lane, started }) => (started ? [lane] : [])));
     served = wakes.length;

@@ -126,7 +126,10 @@ export async function startScene(seed: number) {
     /** Each got its 200. */
     hookCalls: [] as { hookId: string; event: string }[],
     /** Work that must be woken for again, from this place in `wakes` on. Any of `or` may stand in for it. */
-    duties: new Map<string, { from: number; cause: string; or?: string; mayFindIt?: boolean; foundIt?: boolean }>(),
+    duties: new Map<
+      string,
+      { from: number; cause: string; or?: string; mayFindIt?: boolean; wasHeldBack?: boolean; foundIt?: boolean }
+    >(),
 
     async saveTarget(lane: Lane, kind: (typeof TARGET_KINDS)[number]) {
       const isHost = kind === "claude_routine";
