@@ -1,15 +1,12 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
 import { request } from "node:http";
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { githubHeaders, startHookWorld } from "../support/hooks.js";
-import { findProgram, freePort } from "../support/programs.js";
+import { nginx, runNginx } from "../support/nginx.js";
+import { freePort } from "../support/programs.js";
 import { temporaryFolder } from "../support/store.js";
 import { blocksOf } from "./markdown.js";
 
-const nginx = findProgram("nginx", ["/usr/sbin"]);
 const codeIn = (wanted: string) => blocksOf("docs/hooks.md").find(({ language }) => language === wanted)?.code ?? "";
 
 const OTHER_PATHS = [
@@ -28,25 +25,7 @@ const OTHER_PATHS = [
 async function startNginx(upstreamPort: string) {
   const [folder, port] = [temporaryFolder(), await freePort()];
   const site = codeIn("nginx").replace(/:84[78]0/g, (documented) => `:${documented === ":8470" ? upstreamPort : port}`);
-  const temporaryPaths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${use};`);
-  writeFileSync(
-    join(folder, "nginx.conf"),
-    `daemon off; pid nginx.pid; error_log stderr notice; events {} http { access_log off; ${temporaryPaths.join(" ")} ${site} }`,
-  );
-  const child = spawn(nginx as string, ["-p", folder, "-c", "nginx.conf", "-e", "stderr"]);
-  const closed = once(child, "close");
-  onTestFinished(async () => {
-    child.kill();
-    await closed;
-  });
-  await new Promise<void>((resolve, reject) => {
-    let log = "";
-    child.stderr.on("data", (chunk) => {
-      log += chunk;
-      if (log.includes("start worker process")) resolve();
-    });
-    child.on("close", () => reject(new Error(`nginx did not start:\n${log}`)));
-  });
+  await runNginx(folder, site);
   return port;
 }
 

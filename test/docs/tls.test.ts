@@ -1,21 +1,18 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type RequestListener } from "node:http";
 import { request } from "node:https";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { test as anyTest, expect, onTestFinished } from "vitest";
 import { makeCertificate, openssl } from "../support/certificate.js";
 import { wakelaneJson } from "../support/cli.js";
-import { findProgram, freePort } from "../support/programs.js";
+import { nginx, runNginx } from "../support/nginx.js";
+import { freePort } from "../support/programs.js";
 import { startReceiver } from "../support/receiver.js";
 import { temporaryFolder } from "../support/store.js";
 import { startReader } from "./examples.js";
 import { blocksOf } from "./markdown.js";
-
-const nginx = findProgram("nginx", ["/usr/sbin"]);
 
 if (!nginx || !openssl) console.warn("nginx or openssl was not found, so docs/tls.md is not tried.");
 const test = anyTest.skipIf(!nginx || !openssl);
@@ -37,27 +34,7 @@ async function startNginx(upstreamPort: number | string | undefined) {
     expect(site).toContain(documented);
     site = site.replaceAll(documented, local);
   }
-  const temporaryPaths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${use};`);
-  writeFileSync(
-    join(folder, "nginx.conf"),
-    `daemon off; pid nginx.pid; error_log stderr notice; events {}
-    http { access_log off; ${temporaryPaths.join(" ")} ${site} }`,
-  );
-
-  const child = spawn(nginx as string, ["-p", folder, "-c", "nginx.conf", "-e", "stderr"]);
-  const closed = once(child, "close");
-  onTestFinished(async () => {
-    child.kill();
-    await closed;
-  });
-  await new Promise<void>((resolve, reject) => {
-    let log = "";
-    child.stderr.on("data", (chunk) => {
-      log += chunk;
-      if (log.includes("start worker process")) resolve();
-    });
-    child.on("close", () => reject(new Error(`nginx did not start:\n${log}`)));
-  });
+  await runNginx(folder, site);
 
   const url = `https://127.0.0.1:${port}`;
   return {
