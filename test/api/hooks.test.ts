@@ -7,6 +7,7 @@ import { readSettings } from "../../src/platform/config/settings.js";
 import { startServer } from "../../src/server/server.js";
 import { githubHeaders, startHookWorld } from "../support/hooks.js";
 import { mcpHost } from "../support/mcp.js";
+import { closeAll, runnerOf } from "../support/runs.js";
 import { inStore } from "../support/store.js";
 import { DAY, HOUR, MINUTE, onPostgres, refusal, test, times, type World } from "../support/world.js";
 
@@ -201,8 +202,23 @@ test("a good call that finds no room is refused aloud, and gets through once the
   expect([(await github({ run: 21 })).status, await alerts()]).toEqual([200, []]);
 });
 
+test("a storm leaves half of a runner's runs to other work", async () => {
+  const { owner, coder, github } = await startHookWorld();
+  await owner.deleteWakeTarget({ lane: "coder" });
+  const run = () => runnerOf(coder).run(() => closeAll(coder), {}, { max_per_hour: 10 });
+  let runs = 0;
+
+  for (let count = 0; count < 15; count++) {
+    await github({ count });
+    if (await run()) runs++;
+  }
+
+  const { id } = await owner.sendHandoff({ to: "coder", summary: "Urgent" });
+  expect([runs, (await run())?.handoffs.ids]).toEqual([5, [id]]);
+});
+
 test("GitHub's largest payload is taken, and what is larger, unsigned or for no hook is refused unread", async () => {
-  const { world, hook, github, open, coder } = await startHookWorld({ when: { "commits.id": 1 } });
+  const { world, hook, github, open, coder, alerts } = await startHookWorld({ when: { "commits.id": 1 } });
   const statusOfHeaders = async (id: string, bytes: number, more = {}) => {
     const headers = { "content-length": bytes, "content-type": "application/json", ...more };
     const call = request(`${world.server.url}/hooks/${id}`, { method: "POST", headers }).on("error", () => {});
@@ -212,6 +228,7 @@ test("GitHub's largest payload is taken, and what is larger, unsigned or for no 
     return response.statusCode;
   };
   expect(await statusOfHeaders(hook.id, 25 * MIB + 1, { "x-hub-signature-256": "sha256=0" })).toBe(413);
+  expect(await alerts()).toEqual(["The hook ci has had to turn calls away"]);
   expect([await statusOfHeaders(hook.id, MIB), await statusOfHeaders("hook_0", MIB)]).toEqual([401, 404]);
 
   const commits = Array(200_000).fill({ id: 1, message: "m".repeat(103) });

@@ -54,7 +54,7 @@ export const hookIsFlooded: Alert = {
     const link = `/webhooks/${id}`;
     const advice = `Narrow its filter with \`wakelane hook set ${hook.name} --when\`, or give up the held calls with \`wakelane hook drop-held ${hook.name}\`.`;
     if (context.now - hook.turned_away_at < DAY) {
-      const body = `They had good signatures, and were over a limit that \`wakelane hook log ${hook.name} --status refused\` names. GitHub does not try again by itself, so have it deliver those that matter again. ${advice}`;
+      const body = `They were over a limit that \`wakelane hook log ${hook.name} --status refused\` names. GitHub does not try again by itself, so have it deliver those that matter again. ${advice}`;
       return { summary: `The hook ${hook.name} has had to turn calls away`, body, link };
     }
     const [oldest] = await oldestHeld(context, hook, 1);

@@ -127,7 +127,7 @@ export function logUnverified(services: Services, hook: HookRow, reason: string)
   });
 }
 
-/** For a call with a good signature. Its sender may never try again, so the owner is told. */
+/** For a call that was over a limit. Its sender may never try again, so the owner is told. */
 export function logTurnedAway(services: Services, hook: HookRow, reason: string): Promise<void> {
   return logBriefly(services, hook, "turned_away", async (context, current) => {
     await logCall(context, current, { outcome: "turned_away", reason });

@@ -2,7 +2,7 @@ import { accountById, planOf } from "../../accounts/accounts.js";
 import { OWNER_LANE } from "../../accounts/caller.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { sql } from "../../platform/store/sql.js";
-import { DAY, MINUTE } from "../../platform/time.js";
+import { DAY, HOUR, MINUTE } from "../../platform/time.js";
 import { changeHook, type HookRow } from "./hook-rows.js";
 
 /** How many handoffs a hook may make, and how soon. This is what bounds the cost of a storm. */
@@ -30,9 +30,22 @@ export async function reasonToHold(context: Context, hook: HookRow): Promise<str
   const own = open.filter(({ sender }) => sender === senderName(hook)).length;
   if (own >= MOST_OPEN || (own > 0 && open.length >= MOST_OPEN_IN_LANE))
     return `It waits until ${hook.lane} has closed some of its handoffs from hooks.`;
+  if (await haveHadTheirRuns(context, hook))
+    return `Hooks have had half of the runs that ${hook.lane} may have in an hour.`;
   const { burst, everyMs } = await paceOf(context, hook);
   if (owedMs(context, hook, { burst, everyMs }) <= (burst - 1) * everyMs) return undefined;
   return `The hook has made many handoffs, so the next comes within ${Math.ceil(everyMs / MINUTE)} minutes.`;
+}
+
+/** Each handoff may cost a run, and a runner has only so many. A hook that has been quiet for an hour is let past. */
+async function haveHadTheirRuns({ db, now }: Context, hook: HookRow): Promise<boolean> {
+  if (hook.last_handoff_at <= now - HOUR) return false;
+  const runner = await db.find<{ max_per_hour: number | null }>(
+    sql`SELECT max_per_hour FROM runners WHERE lane_id = ${hook.lane_id}`,
+  );
+  if (!runner?.max_per_hour) return false;
+  const lastHour = sql`FROM items WHERE lane_id = ${hook.lane_id} AND substr(sender, 1, 5) = 'hook:' AND landed_at BETWEEN ${now - HOUR + 1} AND ${now}`;
+  return (await db.count(lastHour)) >= runner.max_per_hour * SHARE_OF_ALLOWANCE;
 }
 
 export async function spendTurn(context: WriteContext, hook: HookRow): Promise<void> {

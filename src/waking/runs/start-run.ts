@@ -129,6 +129,7 @@ async function begin(context: WriteContext, { lane, keyId }: Caller, input: Aski
     started_at: now,
     briefing: JSON.stringify(briefing),
     recent_starts: JSON.stringify(starts),
+    max_per_hour: input.max_per_hour,
     capped_until: capEndsAt(starts, input.max_per_hour),
   };
   await db.run(sql`UPDATE runners SET ${assignments(started)} WHERE lane_id = ${lane.id}`);

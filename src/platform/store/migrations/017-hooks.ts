@@ -54,4 +54,6 @@ export const hooks: Migration = ({ serial, int, table, keyedTable }) => `
   ALTER TABLE files ADD COLUMN hook_id TEXT;
   CREATE INDEX files_by_hook ON files (hook_id, seq) WHERE hook_id IS NOT NULL;
   CREATE INDEX items_from_hooks ON items (lane_id, sender) WHERE closed_at IS NULL AND substr(sender, 1, 5) = 'hook:';
+  CREATE INDEX items_from_hooks_by_time ON items (lane_id, landed_at) WHERE substr(sender, 1, 5) = 'hook:';
+  ALTER TABLE runners ADD COLUMN max_per_hour ${int}; -- as its last run was asked for
 `;
