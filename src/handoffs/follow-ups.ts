@@ -3,16 +3,21 @@ import { timeInWords } from "../inbox/wording.js";
 import type { JobKind } from "../jobs/job.js";
 import { laneOf } from "../mail/addresses/address-rows.js";
 import { type DeliveryRow, deliveryById } from "../mail/delivery-rows.js";
-import type { FollowUp } from "../mail/sending/follow-ups.js";
+import { type FollowUp, restartFollowUp } from "../mail/sending/follow-ups.js";
+import { recipientsOfSend } from "../mail/sending/outcomes.js";
 import type { Context } from "../platform/runtime/context.js";
 import { announce } from "../platform/runtime/context.js";
 import { sql } from "../platform/store/sql.js";
+import { MINUTE } from "../platform/time.js";
 import { startThread } from "./threads.js";
 import { writeNote } from "./write-note.js";
 
 /** An answer takes a follow-up off the list, so one that is still there at its time has had none. */
 export const followUp: JobKind<string> = whenDue<FollowUp>("follow_up", async (context, { object_id, at, details }) => {
   const mail = (await deliveryById(context, object_id)) as DeliveryRow;
+  // Whatever holds the mail up has an alert of its own.
+  if (!(await recipientsOfSend(context, mail.id)).some(({ accepted }) => accepted))
+    return restartFollowUp(context, mail, { ...details, gap: Math.max(details.gap, MINUTE) });
   const lane = laneOf(mail);
   const { item_seq } = await writeNote(context, {
     accountId: lane.account_id,
@@ -27,8 +32,7 @@ export const followUp: JobKind<string> = whenDue<FollowUp>("follow_up", async (c
   await announce(context, { type: "ask.ended", lane, object_id: mail.thread_id, answerSeq: item_seq });
 });
 
-async function nextStep({ db }: Context, { id, seq, thread_id, status }: DeliveryRow): Promise<string> {
-  if (status !== "sent") return `That mail has not gone out yet: its status is ${status}. Do not chase its recipients.`;
+async function nextStep({ db }: Context, { id, seq, thread_id }: DeliveryRow): Promise<string> {
   const isHeld = await db.find(
     sql`SELECT 1 FROM deliveries WHERE thread_id = ${thread_id} AND seq > ${seq} AND status = 'held' LIMIT 1`,
   );

@@ -18,7 +18,7 @@ async function isFull(context: Context, account: { plan: string }, from: LaneRef
   if (!planOf(context, account).rate_limits) return false;
   const waiting = sql`FROM (
     SELECT 1 FROM items WHERE ${isOpenIn(owner)} AND kind = 'handoff' AND sender = ${from.name} UNION ALL
-    SELECT 1 FROM items WHERE lane_id = ${owner.id} AND state = 'later' AND sender = ${from.name}) AS waiting`;
+    SELECT 1 FROM items WHERE lane_id = ${owner.id} AND closed_at IS NULL AND put_off IS NOT NULL AND sender = ${from.name}) AS waiting`;
   return (await context.db.countUpTo(MOST_WAITING, waiting)) === MOST_WAITING;
 }
 

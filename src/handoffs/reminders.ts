@@ -1,12 +1,13 @@
 import type { Caller } from "../accounts/caller.js";
+import { OWNER_LANE } from "../accounts/caller.js";
 import { ownerLane } from "../accounts/lanes.js";
-import { IS_ANSWER, latestLanded } from "../inbox/asks.js";
+import { latestLanded } from "../inbox/asks.js";
 import type { Item } from "../inbox/item.js";
 import { OwnerMustHear } from "../inbox/limit-reached.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
 import { announce } from "../platform/runtime/context.js";
 import type { LaneRef } from "../platform/runtime/events.js";
-import { sql } from "../platform/store/sql.js";
+import { type Sql, sql } from "../platform/store/sql.js";
 import { HOUR } from "../platform/time.js";
 import { MOST_HOPS } from "./hop-limit.js";
 import { holdThread, joinThread } from "./threads.js";
@@ -39,10 +40,21 @@ export async function hopOfReminder(context: Context, caller: Caller, inThread?:
   );
 }
 
-/** The last work that the lane was given, if that is a reminder which it has just dealt with. */
+/**
+ * A condition on `items`: it is a reminder, new work from outside, or a person's word. What a lane sends itself, the answers of
+ * other agents, and the server's word of a failed send can all be steps of a loop, and are passed over.
+ */
+function isCauseOfWork(lane: LaneRef): Sql {
+  return sql`coalesce(
+    (SELECT deliver_at IS NOT NULL OR items.sender = ${OWNER_LANE} OR source IS NOT NULL OR (result_of IS NULL AND from_lane_id <> ${lane.id})
+     FROM notes WHERE id = items.object_id), items.kind <> 'handoff')`;
+}
+
+/** The last such work that has landed, if that is a reminder which the lane has just dealt with. */
 async function reminderInHand({ db, now }: Context, lane: LaneRef): Promise<Hops | undefined> {
+  // By when it landed, as work that has waited for a reminder is announced again after it.
   const last = await db.find<Item>(
-    sql`SELECT items.* ${latestLanded(lane)} WHERE NOT ${IS_ANSWER} ORDER BY position DESC LIMIT 1`,
+    sql`SELECT items.* ${latestLanded(lane)} WHERE ${isCauseOfWork(lane)} ORDER BY landed_at DESC, items.seq DESC LIMIT 1`,
   );
   if (!last) return undefined;
   const touchedAt = Math.max(

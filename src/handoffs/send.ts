@@ -30,7 +30,9 @@ export async function sendHandoff(context: WriteContext, caller: Caller, input: 
   const work = await findAskingWork(context, caller, {
     about: input.about,
     inThread:
-      thread && lane.id !== caller.lane.id ? sql`SELECT item_seq FROM notes WHERE thread_id = ${thread.id}` : undefined,
+      thread && (at || lane.id !== caller.lane.id)
+        ? sql`SELECT item_seq FROM notes WHERE thread_id = ${thread.id}`
+        : undefined,
   });
 
   // A person in the loop is what the limit is there to ensure, so theirs starts the count again.

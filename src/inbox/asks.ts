@@ -70,6 +70,17 @@ export async function startWaiting(
   await move(context, lane, work, { type: "asked", ask: { id, until: askedAt + WAITS[whom] } });
 }
 
+/** The answer can no longer come before `askedAt`, or no longer need be waited for until after it. */
+export async function moveWait(
+  context: WriteContext,
+  lane: LaneRef,
+  id: string,
+  whom: keyof typeof WAITS,
+  askedAt: number,
+): Promise<void> {
+  await startWaiting(context, lane, await lockItems(context, lane, sql`waits_for = ${id}`), id, whom, askedAt);
+}
+
 export interface LooseAsk extends Ask {
   created_at: number;
 }
@@ -80,16 +91,19 @@ export interface LooseAsk extends Ask {
  */
 export function latestLooseAsk({ db }: Context, lane: LaneRef): Promise<LooseAsk | undefined> {
   const waitOn = sql`CASE lanes.name WHEN ${OWNER_LANE} THEN ${raw(String(WAITS.owner))} ELSE ${raw(String(WAITS.other))} END`;
+  // A guess does not put work aside for months.
+  const furthest = sql`ask.created_at + ${raw(String(WAITS.owner))}`;
+  const askedAt = sql`CASE WHEN ask.deliver_at > ${furthest} THEN ${furthest} ELSE coalesce(ask.deliver_at, ask.created_at) END`;
   const latest = pageAlong(
     { table: "notes", index: "notes_by_author", key: ["from_lane_id", lane.id] },
     { limit: LOOKED_AT - 1 },
   );
   return db.find(sql`
-    SELECT ask.id, ask.created_at, ask.created_at + ${waitOn} AS until
+    SELECT ask.id, ask.created_at, ${askedAt} + ${waitOn} AS until
     FROM (SELECT id, item_seq, to_lane_id, result_of, about, deliver_at, created_at ${latest}) AS ask
     JOIN lanes ON lanes.id = ask.to_lane_id
-    WHERE ask.result_of IS NULL AND ask.about IS NULL AND ask.deliver_at IS NULL AND ask.to_lane_id <> ${lane.id}
-      AND (SELECT closed_at IS NULL FROM items WHERE seq = ask.item_seq)
+    WHERE ask.result_of IS NULL AND ask.about IS NULL
+      AND (SELECT closed_at IS NULL AND (lane_id <> ${lane.id} OR coalesce(put_off, '') = 'scheduled') FROM items WHERE seq = ask.item_seq)
     UNION ALL
     SELECT id, created_at, created_at + ${raw(String(WAITS.owner))} FROM approvals
     WHERE lane_id = ${lane.id} AND status = 'pending' AND about IS NULL
@@ -108,10 +122,10 @@ export async function wasAnsweredSince({ db }: Context, lane: LaneRef, time: num
   );
 }
 
-/** The `items` that the lane's latest events announced, each with its event's `position`. */
+/** The `items` that the lane's latest events announced. */
 export function latestLanded(lane: LaneRef): Sql {
   return sql`
-    FROM (SELECT item_seq, position FROM events WHERE lane_id = ${lane.id} ORDER BY position DESC LIMIT ${LOOKED_AT}) AS latest
+    FROM (SELECT item_seq FROM events WHERE lane_id = ${lane.id} ORDER BY position DESC LIMIT ${LOOKED_AT}) AS latest
     JOIN items ON items.seq = latest.item_seq`;
 }
 

@@ -59,13 +59,14 @@ export async function laterEntries<Details>({ db }: Context, condition: Sql): Pr
   return rows.map((entry) => ({ ...entry, details: JSON.parse(entry.details) }));
 }
 
-/** Takes entries off the list. The lock of the lane whose work they are must be held. */
-export async function strikeLater(context: WriteContext, condition: Sql): Promise<void> {
+/** Takes entries off the list, and resolves to their number. The lock of the lane whose work they are must be held. */
+export async function strikeLater(context: WriteContext, condition: Sql): Promise<number> {
   const struck = await context.db.all<Entry>(sql`DELETE FROM later WHERE ${condition} RETURNING id, kind`);
   for (const { id } of struck.filter(hasJob)) await cancelJobs(context, jobOf(id));
+  return struck.length;
 }
 
-/** A kind of job that takes an entry off the list at its time, and then carries it out. */
+/** A kind of job that takes an entry off the list at its time, and then carries it out. That may enter it anew. */
 export function whenDue<Details>(
   kind: "mail" | "follow_up",
   carryOut: (context: WriteContext, entry: Entry<Details>) => Promise<void>,
@@ -79,7 +80,8 @@ export function whenDue<Details>(
       if (entry.at > context.now) return { action: "postpone", until: entry.at };
       await context.db.run(sql`DELETE FROM later WHERE seq = ${entry.seq}`);
       await carryOut(context, entry);
-      return { action: "finish" };
+      const [again] = await laterEntries(context, sql`id = ${id}`);
+      return again ? { action: "postpone", until: again.at } : { action: "finish" };
     },
   };
 }

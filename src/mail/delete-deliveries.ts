@@ -81,7 +81,7 @@ async function erase(context: WriteContext, delivery: DeliveryRow): Promise<void
   await removeContent(context, delivery.seq);
   await context.db.run(sql`DELETE FROM delivery_labels WHERE seq = ${delivery.seq}`);
   if (delivery.direction === "outbound") {
-    await dropPlansFor(context, delivery.id);
+    await dropPlansFor(context, delivery);
     await context.db.run(sql`DELETE FROM send_recipients WHERE delivery_id = ${delivery.id}`);
     await context.db.run(sql`DELETE FROM attempts WHERE queue = ${delivery.id}`);
   }

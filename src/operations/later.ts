@@ -8,6 +8,7 @@ import type { Input, Output } from "../contract/operations.js";
 import { announceClosed, endHandoff } from "../handoffs/close.js";
 import { findHandoff } from "../handoffs/inbox.js";
 import { holdThread } from "../handoffs/threads.js";
+import { moveWait } from "../inbox/asks.js";
 import { lockItems } from "../inbox/items.js";
 import { type Entry, laterEntries } from "../inbox/later.js";
 import { move } from "../inbox/move.js";
@@ -17,7 +18,6 @@ import { sendRejected } from "../mail/sending/decided-sends.js";
 import { dropFollowUp } from "../mail/sending/follow-ups.js";
 import { notFound } from "../platform/errors.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
-import { announce } from "../platform/runtime/context.js";
 import { given, type Sql, sql } from "../platform/store/sql.js";
 import { isoTime } from "../platform/time.js";
 
@@ -94,7 +94,11 @@ const CALL_OFF: Record<Entry["kind"], (context: WriteContext, caller: Caller, en
     await move(context, lane, await lockItems(context, lane, sql`seq = ${item_seq}`), { type: "unsnoozed" });
   },
 
-  follow_up: (context, _caller, { object_id }) => dropFollowUp(context, object_id),
+  async follow_up(context, caller, { object_id }) {
+    const mail = await findDelivery(context, caller, object_id);
+    await dropFollowUp(context, mail.id);
+    await moveWait(context, laneOf(mail), mail.thread_id, "other", Math.max(context.now, mail.deliver_at ?? 0));
+  },
 
   async mail(context, caller, { id }) {
     const mail = await findDelivery(context, caller, id);
@@ -104,6 +108,5 @@ const CALL_OFF: Record<Entry["kind"], (context: WriteContext, caller: Caller, en
       const reason = caller.lane.id === lane.id ? WITHDRAWN : "called_off";
       await decide(context, await approvalById(context, mail.approval_id), { status: "rejected", reason });
     } else await sendRejected(context, id);
-    await announce(context, { type: "ask.ended", lane, object_id: mail.thread_id, answerSeq: null });
   },
 };

@@ -1,6 +1,9 @@
 import type { Caller } from "../accounts/caller.js";
+import { OWNER_LANE } from "../accounts/caller.js";
+import { laneById, lockLanes } from "../accounts/lanes.js";
 import type { Snoozed, Snoozing } from "../contract/later.js";
 import { findHandoff, requireRecipientOrOwner } from "../handoffs/inbox.js";
+import { moveWait } from "../inbox/asks.js";
 import { snoozeItem } from "../inbox/snoozing.js";
 import { findReadableDelivery, lockDelivery, setOpenness } from "../mail/delivery-rows.js";
 import { conflict } from "../platform/errors.js";
@@ -11,7 +14,15 @@ import type { WriteContext } from "../platform/runtime/context.js";
 export async function snoozeHandoff(context: WriteContext, caller: Caller, { id, until }: Snoozing): Promise<Snoozed> {
   const handoff = await findHandoff(context, caller, id);
   requireRecipientOrOwner(caller, handoff, "snooze");
-  return snoozeItem(context, caller, handoff.item_seq, until);
+  const { from_lane_id, to_lane_id, to_lane } = handoff;
+  await lockLanes(context, [from_lane_id ?? to_lane_id, to_lane_id]);
+  const snoozed = await snoozeItem(context, caller, handoff.item_seq, until);
+  // Its sender would otherwise be woken each day to hear that there is no answer yet.
+  if (from_lane_id !== null) {
+    const whom = to_lane === OWNER_LANE ? "owner" : "other";
+    await moveWait(context, await laneById(context, from_lane_id), id, whom, Date.parse(snoozed.until));
+  }
+  return snoozed;
 }
 
 export async function snoozeDelivery(context: WriteContext, caller: Caller, { id, until }: Snoozing): Promise<Snoozed> {

@@ -171,6 +171,7 @@ test.for(["one thread", "a new thread each"])(
         id: (await coder.sendHandoff({ to: "planner", summary: "News?" })).id,
         result: "None",
       });
+      await coder.sendHandoff({ to: "coder", summary: "Nor does a word to itself" });
       for (const { id } of (await coder.listHandoffs()).data) await coder.closeHandoff({ id });
       if (where === "one thread") thread_id = last.thread_id;
       if (count < 20) last = await remind();
@@ -185,6 +186,66 @@ test.for(["one thread", "a new thread each"])(
     expect((await remind()).hop).toBeLessThan(3);
   },
 );
+
+test("reminders about one piece of work are a loop too, though that work is announced after each", async () => {
+  const { world, owner, planner } = await startTeam();
+  const { id: about } = await owner.sendHandoff({ to: "planner", summary: "Wait for it" });
+  const hops: unknown[] = [];
+  for (let count = 0; count < 21; count++) {
+    await runnerOf(planner).run(async () => {
+      for (const { id } of (await planner.listHandoffs()).data.slice(1)) await planner.closeHandoff({ id });
+      const reminding = planner.sendHandoff({ to: "planner", summary: "Again", deliver_at: "1d", about });
+      hops.push(
+        await reminding.then(
+          ({ hop }) => hop,
+          ({ code }) => code,
+        ),
+      );
+    });
+    await world.pass(DAY);
+  }
+
+  expect(hops.slice(-2)).toEqual([20, "hop_limit_reached"]);
+});
+
+test("the owner's answer starts the count of reminders again", async () => {
+  const { world, owner, coder } = await startTeam();
+  const remind = () => coder.sendHandoff({ to: "coder", summary: "Again", deliver_at: "1d" });
+  await remind();
+  await world.pass(DAY);
+  expect((await remind()).hop).toBe(2);
+
+  await owner.closeHandoff({ id: (await coder.sendHandoff({ to: "owner", summary: "Go on?" })).id, result: "Yes" });
+
+  expect((await remind()).hop).toBe(1);
+});
+
+test.for(["in its thread", "anywhere"])(
+  "work that is left open for a reminder %s waits for it, without about",
+  async (where) => {
+    const { world, owner, planner } = await startTeam();
+    const { run } = runnerOf(planner);
+    const work = await owner.sendHandoff({ to: "planner", summary: "Chase it in three days" });
+    const thread_id = where === "anywhere" ? undefined : work.thread_id;
+    await run(() => planner.sendHandoff({ to: "planner", summary: "Chase", deliver_at: "3d", thread_id }));
+
+    await world.pass(3 * DAY - SECOND);
+    expect([await run(), await notesToOwner(owner)]).toEqual([null, []]);
+    await world.pass(SECOND);
+    expect((await run())?.handoffs.count).toBe(2);
+  },
+);
+
+test("work that waits for an answer waits as much longer as its ask is snoozed", async () => {
+  const { world, owner, planner, coder } = await startTeam();
+  const { id: about } = await owner.sendHandoff({ to: "planner", summary: "Ship it" });
+  const { id } = await planner.sendHandoff({ to: "coder", summary: "Build it", about });
+
+  await coder.snoozeHandoff({ id, until: "2w" });
+  await world.pass(14 * DAY);
+
+  expect((await owner.explain({ id: about })).state).toBe("waiting");
+});
 
 test("reminders that do not lead to one another are no loop", async () => {
   const { world, coder } = await startTeam();

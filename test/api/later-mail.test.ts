@@ -206,6 +206,43 @@ test("a follow-up counts from when its mail leaves, and mail from before that is
   expect(await inbox(agent)).toEqual([expect.stringContaining(sent.id)]);
 });
 
+test.for(["2d", "2026-10-18T08:00:00Z"])(
+  "a slow approval leaves a follow-up at %s its whole wait",
+  async (follow_up_at) => {
+    const { world, owner, agent, write } = await startDesk({ outbound: "ask" });
+    const sent = await write({ follow_up_at });
+    await world.pass(2 * DAY);
+    await world.pass(DAY);
+
+    await owner.approve({ id: sent.approval_id as string });
+    await world.pass(2 * DAY - SECOND);
+    expect(await inbox(agent)).toEqual([]);
+    await world.pass(SECOND);
+    expect(await inbox(agent)).toEqual([expect.stringContaining(sent.id)]);
+  },
+);
+
+test("work does not go on waiting for a later mail that is deleted, or a follow-up that is called off", async () => {
+  const { world, owner, agent } = await startDesk();
+  async function waitFor(timing: object) {
+    const { id: about } = await owner.sendHandoff({ to: "agent", summary: "Work" });
+    return { about, ...(await agent.sendMessage({ to: FRIEND, subject: "Hello", text: "", about, ...timing })) };
+  }
+  const [deleted, unchased] = [await waitFor({ deliver_at: "200d" }), await waitFor({ follow_up_at: "200d" })];
+
+  await owner.deleteDelivery({ id: deleted.id });
+  await owner.callOff({ id: unchased.follow_up_id as string });
+  await world.pass(DAY);
+
+  for (const { about } of [deleted, unchased]) expect((await owner.explain({ id: about })).state).not.toBe("waiting");
+});
+
+test("a lane cannot set itself an alarm by mail without the owner", async () => {
+  const { write } = await startDesk({ outbound: "anyone" });
+
+  expect(await write({ to: DESK, deliver_at: "1h" })).toMatchObject({ status: "awaiting_approval" });
+});
+
 test("a follow-up goes with its address to another lane", async () => {
   const { world, owner, agent, write } = await startDesk();
   const other = await world.lane("other");

@@ -54,7 +54,7 @@ export const TOOLS: Record<string, Tool> = {
   store_note: {
     operation: "storeNote",
     description:
-      'Keep a note for later. With "to", hand work to that lane and wake it; "owner" is the person. With deliver_at it comes later, so your own lane in "to" makes a reminder. files attaches files (store_file) or passes on mail, by id. To answer a handoff, use close_handoff.',
+      'Keep a note for later. With "to", hand work to that lane and wake it; "owner" is the person. With deliver_at it comes later, so your own lane in "to" makes a reminder; to put off work that you have, snooze that instead. files attaches files (store_file) or passes on mail, by id. To answer a handoff, use close_handoff.',
     effect: "adds",
     restIn: "read_note",
   },

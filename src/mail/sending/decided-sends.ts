@@ -63,6 +63,6 @@ export async function sendApproved(
 }
 
 export async function sendRejected(context: WriteContext, deliveryId: string): Promise<void> {
-  await dropPlansFor(context, deliveryId);
+  await dropPlansFor(context, (await deliveryById(context, deliveryId)) as DeliveryRow);
   await context.db.run(sql`UPDATE deliveries SET status = 'rejected' WHERE id = ${deliveryId}`);
 }

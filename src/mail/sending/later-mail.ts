@@ -3,13 +3,14 @@ import { OWNER_LANE } from "../../accounts/caller.js";
 import { enterLater, laterEntries, strikeLater, whenDue } from "../../inbox/later.js";
 import type { JobKind } from "../../jobs/job.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
+import { announce } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
 import { raw, sql } from "../../platform/store/sql.js";
 import { addressById, laneOf } from "../addresses/address-rows.js";
 import { IS_NOT_AN_AGENTS } from "../conversation.js";
 import { DELIVERY_COLUMNS, type DeliveryRow, deliveryById } from "../delivery-rows.js";
 import { askOwner } from "./ask-owner.js";
-import { dropFollowUp } from "./follow-ups.js";
+import { followUpIdOf } from "./follow-ups.js";
 import { failUnqueued } from "./outcomes.js";
 import { reasonsToAsk } from "./policy.js";
 import { queueSend, recipientsOf } from "./queue.js";
@@ -78,10 +79,10 @@ async function lastWrittenIn({ db }: Context, { thread_id }: DeliveryRow): Promi
   return last?.seq ?? 0;
 }
 
-/** For a mail that will never go. */
-export async function dropPlansFor(context: WriteContext, deliveryId: string): Promise<void> {
-  await strikeLater(context, sql`id = ${deliveryId}`);
-  await dropFollowUp(context, deliveryId);
+/** For a mail that is rejected or deleted. Work that had been waiting for its time, or its follow-up's, goes on. */
+export async function dropPlansFor(context: WriteContext, mail: DeliveryRow): Promise<void> {
+  if ((await strikeLater(context, sql`id IN (${mail.id}, ${followUpIdOf(mail.id)})`)) > 0)
+    await announce(context, { type: "ask.ended", lane: laneOf(mail), object_id: mail.thread_id, answerSeq: null });
 }
 
 /** Mail whose key or address the lane has lost fails now, so that the lane can set it again in good time. */
@@ -96,7 +97,7 @@ export async function failLaterMail(
     SELECT ${DELIVERY_COLUMNS} FROM deliveries
     WHERE account_id = ${lane.account_id} AND status = 'scheduled' AND ${raw(column)} = ${id} ORDER BY seq`);
   for (const mail of mails) {
-    await dropPlansFor(context, mail.id);
     await failUnqueued(context, mail, reason);
+    await dropPlansFor(context, mail);
   }
 }

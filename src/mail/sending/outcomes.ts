@@ -11,7 +11,7 @@ import { isMailbox, laneOf } from "../addresses/address-rows.js";
 import { type DeliveryRow, deliveryById, factsOf } from "../delivery-rows.js";
 import { rememberMessageId } from "../mail-threads.js";
 import { queueSentCopy } from "../mailboxes/sent-copy.js";
-import { dropFollowUp } from "./follow-ups.js";
+import { dropFollowUp, noteDeparture } from "./follow-ups.js";
 import { checkBounceRate } from "./limits.js";
 import { sendsAreFailing } from "./send-notices.js";
 import { addresseesOf } from "./spelling.js";
@@ -74,6 +74,7 @@ export async function markSent(context: WriteContext, recipient: SendRecipient, 
       object_id: delivery.id,
       address_id: delivery.address_id,
     });
+    await noteDeparture(context, delivery);
     if (isMailbox(delivery)) await queueSentCopy(context, delivery);
   }
   recheck(context, sendsAreFailing, delivery.account_id);

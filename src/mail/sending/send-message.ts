@@ -1,17 +1,16 @@
 import { accountById } from "../../accounts/accounts.js";
 import type { Caller } from "../../accounts/caller.js";
 import type { Input, Output } from "../../contract/operations.js";
+import { lengthOf } from "../../contract/when.js";
 import type { Asking } from "../../inbox/asks.js";
 import { findAskingWork, startWaiting } from "../../inbox/asks.js";
 import { timeAhead } from "../../inbox/later.js";
 import { timeInWords } from "../../inbox/wording.js";
 import { conflict, invalid, Refusal } from "../../platform/errors.js";
-
 import type { Commit, Context, WriteContext } from "../../platform/runtime/context.js";
-
 import { sql } from "../../platform/store/sql.js";
 import { isoTime } from "../../platform/time.js";
-import { type AddressRow, lockAddress } from "../addresses/address-rows.js";
+import { type AddressRow, lockAddress, ownAddressAt } from "../addresses/address-rows.js";
 import type { Draft } from "../mime/compose.js";
 import { hasRoomToSend } from "../quota.js";
 import { chargeFor, type Message, storeDelivery } from "../store-delivery.js";
@@ -63,7 +62,8 @@ async function timingOf(context: Context, input: Input<"sendMessage">, hopOf: Ex
   const followUpAt = timeAhead(context, "follow_up_at", input.follow_up_at, leavesAt);
   if (followUpAt <= leavesAt)
     throw invalid(`follow_up_at must be after the mail leaves, which is at ${timeInWords(leavesAt)}.`);
-  return { at, followUp: { at: followUpAt, hop: await hopOf(context) } };
+  const isWait = lengthOf(input.follow_up_at) !== undefined;
+  return { at, followUp: { at: followUpAt, gap: followUpAt - leavesAt, isWait, hop: await hopOf(context) } };
 }
 
 async function accept(
@@ -81,6 +81,7 @@ async function accept(
   requireSendingFrom(address, caller);
   if (at) await requireRoomAt(context, caller, address.id, at);
   const reasons = caller.isOwner ? [] : await reasonsToAsk(context, address, recipients, parent);
+  if (at && !caller.isOwner && (await isAmongOwn(context, caller, recipients))) reasons.push(WAKES_ITSELF);
   const asks = reasons.length > 0;
   // A reply that simply goes out asks nothing, unless the agent says that it does.
   const inThread =
@@ -111,6 +112,15 @@ async function accept(
   if (!at) await queueSend(context, id);
   await startWaiting(context, caller.lane, work, thread_id, "other", followUp?.at ?? at);
   return sent;
+}
+
+/** Reminders are counted, so that a lane cannot keep itself running. A mail would get round that. */
+const WAKES_ITSELF = "It is a later mail to the lane's own address. A reminder is a later handoff to the lane itself.";
+
+async function isAmongOwn(context: Context, { account, lane }: Caller, recipients: string[]): Promise<boolean> {
+  for (const email of recipients)
+    if ((await ownAddressAt(context, account.id, email))?.lane_id === lane.id) return true;
+  return false;
 }
 
 async function refuseIfImpossible(

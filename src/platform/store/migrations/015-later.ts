@@ -5,7 +5,10 @@ export const later: Migration = ({ serial, int, table }) => `
   ALTER TABLE items ADD COLUMN snoozes ${int} NOT NULL DEFAULT 0;
   DROP INDEX items_open;
   CREATE INDEX items_open ON items (lane_id, kind, seq) WHERE closed_at IS NULL AND put_off IS NULL;
+  CREATE INDEX items_put_off ON items (lane_id, sender) WHERE closed_at IS NULL AND put_off IS NOT NULL;
 
+
+  
   ALTER TABLE notes ADD COLUMN source TEXT; -- the schedule or the hook that sent it
   ALTER TABLE notes ADD COLUMN deliver_at ${int};
   ALTER TABLE deliveries ADD COLUMN deliver_at ${int};
