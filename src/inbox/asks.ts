@@ -114,11 +114,12 @@ export function askedSince(ask: LooseAsk | undefined, since: number): LooseAsk |
   return ask && ask.created_at >= since ? ask : undefined;
 }
 
-/** Whether a result or a decision has landed in the lane since then. */
-export async function wasAnsweredSince({ db }: Context, lane: LaneRef, time: number): Promise<boolean> {
+/** Whether a result or a decision has landed in the lane since then. One from the future is from before the clock was set back. */
+export async function wasAnsweredSince({ db, now }: Context, lane: LaneRef, time: number): Promise<boolean> {
   return (
-    (await db.find(sql`SELECT 1 ${latestLanded(lane)} WHERE landed_at > ${time} AND ${IS_ANSWER} LIMIT 1`)) !==
-    undefined
+    (await db.find(
+      sql`SELECT 1 ${latestLanded(lane)} WHERE landed_at > ${time} AND landed_at <= ${now} AND ${IS_ANSWER} LIMIT 1`,
+    )) !== undefined
   );
 }
 
