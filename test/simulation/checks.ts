@@ -189,10 +189,6 @@ async function checkAlerts(scene: Scene, { open, alerts, notes, now }: Seen) {
 
   for (const { id, held } of (await owner.listHooks()).data) if (held > 0) mayBeDown.add(`hook-storm:${id}`);
 
-  // The alert of a schedule that was held up outlasts the close of its handoff, until it is next reviewed.
-  for (const { id, skipped } of (await owner.listSchedules()).data)
-    if (skipped) mayBeDown.add(`schedule-held-up:${id}`);
-
   const opened = alerts.map(({ cause }) => cause);
   expect(opened.filter((cause) => causes.has(cause) || !mayBeDown.has(cause)).sort(), "the open alerts").toEqual(
     [...causes].sort(),

@@ -10,7 +10,11 @@ import type { Plan, Scene } from "./scene.js";
 export async function checkLaterWork(scene: Scene, seen: Seen) {
   const { owner, plans } = scene;
   const inInboxes = await checkInboxes(scene, seen);
+  const listed = await everything((cursor) => owner.listLater({ cursor, limit: 5 }));
   for (const [id, plan] of plans) {
+    // Until its mail has left, a follow-up may be moved, but only to a later time.
+    const entry = listed.find((each) => each.id === id);
+    if (entry && plan.kind === "follow_up" && !plan.hasLeft) plan.at = Math.max(plan.at, Date.parse(entry.at));
     const isDue = plan.at <= seen.now;
     if (plan.mail) await checkMail(scene, plan, plan.mail, isDue);
     else {
@@ -24,7 +28,6 @@ export async function checkLaterWork(scene: Scene, seen: Seen) {
     if (isDue || plan.isOff) plans.delete(id);
   }
 
-  const listed = await everything((cursor) => owner.listLater({ cursor, limit: 5 }));
   expect(listed.map(({ id, kind, lane, at }) => `${id} ${kind} ${lane} ${at}`).sort(), "the later work").toEqual(
     [...plans].map(([id, { kind, lane, at }]) => `${id} ${kind} ${lane} ${isoTime(at)}`).sort(),
   );
@@ -69,5 +72,6 @@ async function checkMail({ owner, relay, world }: Scene, plan: Plan, mail: Requi
     const allowed = !isDue || plan.isOff ? [0] : isLost ? [0, 1] : [1];
     expect(allowed, `follow-ups of ${about}`).toContain(chasers.length);
   }
+  plan.hasLeft = status === "sent";
   if (isLost) plan.isOff = true;
 }

@@ -50,6 +50,8 @@ export interface Plan {
   /** How many wakes there had been when it was set. */
   wakesBefore: number;
   mail?: { id: string; subject: string };
+  /** Its mail had gone out by the last check. */
+  hasLeft?: boolean;
   /** It was called off, closed or answered, and so must never come. */
   isOff?: boolean;
 }
