@@ -9,13 +9,20 @@ import { say, sayJson } from "./output.js";
 export type Parent = Pick<Command, "command">;
 
 /** A command that prints: a table or a sentence for people, or with `--json` the API's own answer. */
+/** A group's default command would take an unknown verb for its own argument, and give a baffling error. */
+const OTHER_VERBS: Record<string, string[]> = { delete: ["remove", "rm"], remove: ["delete", "rm"], set: ["edit"] };
+
 export function printing(
   parent: Parent,
   name: string,
   description: string,
   isDefault = false,
 ): Command<[], { json?: true }> {
-  return parent.command(name, { isDefault }).description(description).option("--json", "print JSON");
+  return parent
+    .command(name, { isDefault })
+    .aliases(OTHER_VERBS[name] ?? [])
+    .description(description)
+    .option("--json", "print JSON");
 }
 
 export function listing(
