@@ -253,6 +253,7 @@ const RULES: { [Type in keyof Happenings]: (item: Item, facts: Happenings[Type],
   // It stays in its batch, whose log then says what was skipped.
   closed: (item, _, now) => ({
     ...(item.put_off === "snoozed" && { put_off: null }),
+    ...(item.put_off === "scheduled" && { landed_at: now }),
     state: "closed",
     closed_at: now,
     deadline: null,

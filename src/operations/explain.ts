@@ -7,12 +7,16 @@ import type { Explanation } from "../contract/work.js";
 import { findHandoff } from "../handoffs/inbox.js";
 import { timelineOf } from "../inbox/item.js";
 import { itemAt } from "../inbox/items.js";
+import { laterEntries } from "../inbox/later.js";
 import { asClause, timeInWords } from "../inbox/wording.js";
-import { findDelivery } from "../mail/delivery-rows.js";
+import { inReach } from "../mail/addresses/address-rows.js";
+import { factsOf, findDelivery } from "../mail/delivery-rows.js";
 import { HELD_REASONS } from "../mail/receiving/held-reasons.js";
+import { recipientsOfSend } from "../mail/sending/outcomes.js";
 import { whyQueued } from "../mail/sending/send-log.js";
 import { notFound } from "../platform/errors.js";
 import type { Context } from "../platform/runtime/context.js";
+import { sql } from "../platform/store/sql.js";
 import type { Reason } from "../waking/explain-item.js";
 import { explainItem } from "../waking/explain-item.js";
 
@@ -40,15 +44,31 @@ const FINDERS: Record<ItemKind, (context: Context, caller: Caller, id: string) =
         why: `It is set to leave at ${timeInWords(delivery.deliver_at)}, and is judged again then.`,
       };
     if (status === "queued") return { state: "sending", why: await whyQueued(context, delivery) };
-    return { state: "closed", why: `Sending it is over: its status is ${status}.` };
+    // A bounce has a stranger's words, so only a reason of ours is given.
+    const ours =
+      delivery.deliver_at !== null &&
+      (await recipientsOfSend(context, id)).length === 0 &&
+      factsOf(delivery).recipients?.[0]?.reason;
+    return {
+      state: "closed",
+      why: `Sending it is over: its status is ${status}${ours ? `, as ${asClause(ours)}` : ""}.`,
+    };
   },
 };
 
 export async function explain(context: Context, caller: Caller, { id }: Input<"explain">): Promise<Explanation> {
+  if (id.startsWith("fup_")) return explainFollowUp(context, caller, id);
   const kind = kindOfId(id);
   if (!kind) throw notFound(`handoff, mail or approval ${id}`, "Their ids start with note_, dlv_ and apr_.");
   const found = await FINDERS[kind](context, caller, id);
   if (typeof found !== "number") return { id, ...found, timeline: null };
   const item = await itemAt(context, found);
   return { id, ...(await explainItem(context, item)), timeline: timelineOf(item) };
+}
+
+async function explainFollowUp(context: Context, caller: Caller, id: string): Promise<Explanation> {
+  const [entry] = await laterEntries(context, sql`id = ${id} AND ${inReach(caller, "later")}`);
+  if (!entry) throw notFound(`follow-up ${id} that is yet to come`, "It has come, been called off, or had its answer.");
+  const why = `It comes at ${timeInWords(entry.at)}, unless a person has answered ${entry.object_id} by then.`;
+  return { id, state: "scheduled", why, timeline: null };
 }

@@ -80,7 +80,6 @@ export const reactions: Reactions = {
   async "address.left"(context, { lane, object_id, reason }) {
     await endSubscriptionsAt(context, object_id);
     await rejectDrafts(context, lane.id, ["address_id", object_id], reason);
-    await failLaterMail(context, lane, ["address_id", object_id], "Its address left the lane before it went out.");
   },
 
   "address.given_up": (context, { object_id }) => forgetMailbox(context, object_id),

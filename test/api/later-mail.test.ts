@@ -243,17 +243,21 @@ test("a lane cannot set itself an alarm by mail without the owner", async () => 
   expect(await write({ to: DESK, deliver_at: "1h" })).toMatchObject({ status: "awaiting_approval" });
 });
 
-test("a follow-up goes with its address to another lane", async () => {
+test("a follow-up goes with its address to another lane, and so does the word that a later mail has failed", async () => {
   const { world, owner, agent, write } = await startDesk();
   const other = await world.lane("other");
-  const sent = await write({ follow_up_at: "1d" });
-  await world.settle();
+  const [sent, unsent] = [await write({ follow_up_at: "1d" }), await write({ deliver_at: "1d" })];
 
   await owner.updateAddress({ id: DESK, lane: "other" });
   expect([await later(agent), await later(other)]).toEqual([[], ["follow_up"]]);
+  expect((await other.explain({ id: unsent.id })).why).toContain("its address moved to another lane");
+  expect((await other.explain({ id: (await other.listLater()).data[0]?.id as string })).state).toBe("scheduled");
   await world.pass(DAY);
 
-  expect([await inbox(agent), await inbox(other)]).toEqual([[], [expect.stringContaining(sent.id)]]);
+  expect([await inbox(agent), await inbox(other)]).toEqual([
+    [],
+    [unsent, sent].map(({ id }) => expect.stringContaining(id)),
+  ]);
 });
 
 test("a lane that answers each follow-up with a new mail and another is stopped, and the owner told", async () => {

@@ -106,7 +106,7 @@ export async function replayHookCall(
   const { event, mark, file_id, size } = first;
   if (!file_id) {
     const message =
-      "This call has no payload to replay. None is kept of a refused call, a handshake or a redelivery, and others go within 30 days. Have the sender deliver it again.";
+      "This call has no payload to replay. None is kept of a refused call, a handshake or a redelivery, and others go with their thread, or within 30 days. A refused call can be delivered again by its sender.";
     throw conflict("no_payload", message);
   }
   // A held call only goes ahead of its turn, so that it does not come twice.

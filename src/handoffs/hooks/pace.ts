@@ -29,9 +29,8 @@ export async function reasonToHold(context: Context, hook: HookRow): Promise<str
     SELECT sender FROM items WHERE lane_id = ${hook.lane_id} AND closed_at IS NULL AND substr(sender, 1, 5) = 'hook:'`);
   const own = open.filter(({ sender }) => sender === senderName(hook)).length;
   if (own >= MOST_OPEN || (own > 0 && open.length >= MOST_OPEN_IN_LANE))
-    return `It waits until ${hook.lane} has closed some of its handoffs from hooks.`;
-  if (await haveHadTheirRuns(context, hook))
-    return `Hooks have had half of the runs that ${hook.lane} may have in an hour.`;
+    return "It came while the lane had too many open handoffs from hooks.";
+  if (await haveHadTheirRuns(context, hook)) return "It came when hooks had had half of the lane's runs for the hour.";
   const { burst, everyMs } = await paceOf(context, hook);
   if (owedMs(context, hook, { burst, everyMs }) <= (burst - 1) * everyMs) return undefined;
   return `The hook has made many handoffs, so the next comes within ${Math.ceil(everyMs / MINUTE)} minutes.`;

@@ -10,6 +10,7 @@ import { sql } from "../../platform/store/sql.js";
 import { DELIVERY_COLUMNS, type DeliveryRow, IS_NOT_CLOSED } from "../delivery-rows.js";
 import { landMail } from "../receiving/decide.js";
 import { moveFollowUps } from "../sending/follow-ups.js";
+import { failLaterMail } from "../sending/later-mail.js";
 import { type AddressRow, findAddress, fullAddress, laneOf, lockAddress, ROLE_NAMES } from "./address-rows.js";
 import { deselectEverywhere } from "./selection.js";
 
@@ -22,6 +23,8 @@ export async function moveAddress(context: WriteContext, address: AddressRow, to
   await leaveLane(context, address, "address_moved");
   await db.run(sql`UPDATE addresses SET lane_id = ${to.id} WHERE id = ${address.id}`);
   await db.run(sql`UPDATE deliveries SET lane_id = ${to.id} WHERE address_id = ${address.id}`);
+  // Now, so that the lane which is told is the one that can read that mail.
+  await failLaterMail(context, to, ["address_id", address.id], "Its address moved to another lane before it went out.");
   await moveFollowUps(context, address.id, to);
   const open = await db.all<DeliveryRow & { item_seq: number }>(
     sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE address_id = ${address.id} AND ${IS_NOT_CLOSED} ORDER BY seq`,
@@ -49,6 +52,12 @@ export async function giveUpAddress(
     );
   }
   await leaveLane(context, address, "address_given_up");
+  await failLaterMail(
+    context,
+    laneOf(address),
+    ["address_id", address.id],
+    "Its address was given up before it went out.",
+  );
   await db.run(sql`UPDATE addresses SET given_up_at = ${now} WHERE id = ${address.id}`);
   await announce(context, { type: "address.given_up", lane: laneOf(address), object_id: address.id });
   return { deleted: true };
@@ -66,6 +75,12 @@ async function leaveLane(
   await context.db.run(
     sql`UPDATE approvals SET address_id = NULL WHERE lane_id = ${lane.id} AND status = 'pending' AND address_id = ${address.id} AND delivery_id IS NULL`,
   );
+  // No answer will reach this lane, so its work must not wait on for a time that may be months away.
+  const awaited = await context.db.all<{ thread_id: string }>(sql`
+    SELECT (SELECT thread_id FROM deliveries WHERE id = object_id) AS thread_id FROM later
+    WHERE address_id = ${address.id} AND kind IN ('mail', 'follow_up')`);
+  for (const { thread_id } of awaited)
+    await announce(context, { type: "ask.ended", lane, object_id: thread_id, answerSeq: null });
   await deselectEverywhere(context, lane, address.id, reason === "address_given_up");
   await announce(context, { type: "address.left", lane, object_id: address.id, reason });
 }

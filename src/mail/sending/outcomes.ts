@@ -102,9 +102,7 @@ export async function markFailed(
     const nothingWentOut = !wentOut && all.every((each) => !each.accepted && each.status !== "queued");
     const failed = nothingWentOut && delivery.approval_id;
     if (failed) await announce(context, { type: "send.came_to_nothing", lane, object_id: failed, reason });
-    // The failed approval tells the lane that asked, which the address may have left since.
-    const isTold =
-      failed && (await db.find(sql`SELECT 1 FROM keys WHERE id = ${delivery.key_id} AND lane_id = ${lane.id}`));
+    const isTold = failed && (await isSendersLane(context, delivery));
     if (!isTold && !hasMissedSomeone(before) && hasMissedSomeone(all)) await announceFailure(context, delivery, all);
   }
   if (dead && !recipient.dead) {
@@ -125,7 +123,13 @@ export async function failUnqueued(context: WriteContext, delivery: DeliveryRow,
   );
   await append(context, lane, { type: "message.bounced", object_id: id, address_id });
   if (approval_id) await announce(context, { type: "send.came_to_nothing", lane, object_id: approval_id, reason });
-  else await announce(context, { type: "send.failed", lane, object_id: id, delivery, isChronic: false });
+  if (!approval_id || !(await isSendersLane(context, delivery)))
+    await announce(context, { type: "send.failed", lane, object_id: id, delivery, isChronic: false });
+}
+
+/** A failed approval tells the lane that asked, which the address may have left since. */
+async function isSendersLane({ db }: Context, { key_id, lane_id }: DeliveryRow): Promise<boolean> {
+  return (await db.find(sql`SELECT 1 FROM keys WHERE id = ${key_id} AND lane_id = ${lane_id}`)) !== undefined;
 }
 
 /** Only once every recipient has had their try, so that the lane hears of one send once. */
