@@ -4,6 +4,8 @@ import { attached, fileIds } from "./files.js";
 import { operation } from "./operation.js";
 import { WHEN_IN_WORDS, when } from "./when.js";
 
+const outcome = z.enum(["done", "failed", "cancelled"]);
+
 const noteSummary = z
   .object({
     id: z.string(),
@@ -12,6 +14,7 @@ const noteSummary = z
     to: z.string().nullable().describe("Null unless the note is a handoff, as are status and hop."),
     summary: z.string(),
     status: z.enum(["open", "closed"]).nullable(),
+    outcome: outcome.nullable().describe("Of a closed handoff, and of its result."),
     hop: z.int().nullable(),
     is_result: z.boolean().describe("It answers a handoff of yours, and needs no answer itself."),
     result_of: z.string().nullable().describe("The handoff that a result answers."),
@@ -21,7 +24,7 @@ const noteSummary = z
   })
   .meta({ id: "NoteSummary" });
 
-const note = noteSummary
+export const note = noteSummary
   .extend({
     body: z.string(),
     files: z.array(z.string()).describe("The ids of the files and mail that it lists."),
@@ -35,6 +38,7 @@ const pin = z
 
 export type NoteSummary = z.output<typeof noteSummary>;
 export type Note = z.output<typeof note>;
+export type Outcome = z.output<typeof outcome>;
 export type Pin = z.output<typeof pin>;
 
 const noteFields = {
@@ -74,7 +78,10 @@ export const handoffOperations = {
     summary: "Read one handoff in full, with what has become of it.",
     access: "any",
     input: z.strictObject({ id: field.id }),
-    output: note.extend({ timeline: field.timeline }),
+    output: note.extend({
+      timeline: field.timeline,
+      stalled: z.boolean().describe("It has used up its tries, and needs a person or another lane."),
+    }),
   }),
 
   closeHandoff: operation({
@@ -82,7 +89,14 @@ export const handoffOperations = {
     summary: "Close a handoff that is addressed to you. A result goes back to its sender.",
     access: "any",
     idempotent: true,
-    input: z.strictObject({ id: field.id, result: field.optional(field.body), files: fileIds }),
+    input: z.strictObject({
+      id: field.id,
+      result: field.optional(field.body),
+      files: fileIds,
+      outcome: field
+        .optional(field.choice("done", "failed"))
+        .describe("failed if you could not do it. Say why in result."),
+    }),
     output: note.extend({
       result_id: z.string().nullable().describe("Your result, as its sender was given it."),
       already_answered: z.boolean().describe("You gave a result before, and this one was not sent."),

@@ -11,10 +11,13 @@ import { mailboxOperations } from "./mailboxes.js";
 import { messageOperations } from "./messages.js";
 import { overviewOperations } from "./overview.js";
 import { readingOperations } from "./reading.js";
+import { runOperations } from "./runs.js";
 import { scheduleOperations } from "./schedules.js";
+import { steeringOperations } from "./steering.js";
 import { subscriptionOperations } from "./subscriptions.js";
 import { wakeOperations } from "./wake.js";
 import { workOperations } from "./work.js";
+import { workerOperations } from "./workers.js";
 
 export const operationGroups = {
   Accounts: accountOperations,
@@ -31,6 +34,9 @@ export const operationGroups = {
   Sending: messageOperations,
   Approvals: approvalOperations,
   Work: workOperations,
+  Steering: steeringOperations,
+  Runs: runOperations,
+  Workers: workerOperations,
   Events: subscriptionOperations,
   Overview: overviewOperations,
 };

@@ -19,6 +19,8 @@ const laneState = z
       "paused",
     ]),
     detail: z.string().describe("The same in a sentence."),
+    paused: z.boolean().describe("The owner has paused it."),
+    stalled: z.boolean().describe("Some of its work has stalled."),
     open_handoffs: z.int(),
     open_mail: z.int(),
     wake_kind: z.string().nullable().describe("Null if it has no wake target."),

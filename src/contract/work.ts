@@ -16,11 +16,7 @@ const ofOneKind = z.object({
 });
 
 /** Ids are ours, so nothing in here was written by a sender. */
-const work = z.object({ handoffs: ofOneKind, mail: ofOneKind, decisions: ofOneKind }).meta({ id: "Work" });
-
-const run = z.object({ id: z.string(), lane: z.string(), work, lease_seconds: z.int() }).meta({ id: "Run" });
-
-const runId = field.text.regex(/^run_[0-9a-f]{16,32}$/, "must be run_ and 16 to 32 random hex digits");
+export const work = z.object({ handoffs: ofOneKind, mail: ofOneKind, decisions: ofOneKind }).meta({ id: "Work" });
 
 const STATES = [
   "closed",
@@ -29,6 +25,8 @@ const STATES = [
   "with_owner",
   "scheduled",
   "snoozed",
+  "paused",
+  "over_budget",
   "sending",
   "claimed",
   "waiting",
@@ -56,7 +54,6 @@ const explanation = z
 export type Claiming = z.output<typeof claiming>;
 export type Claim = z.output<typeof claim>;
 export type Work = z.output<typeof work>;
-export type Run = z.output<typeof run>;
 export type Explanation = z.output<typeof explanation>;
 
 export const workOperations = {
@@ -80,44 +77,5 @@ export const workOperations = {
     access: "any",
     input: z.strictObject({ id: field.id }),
     output: explanation,
-  }),
-  startRun: operation({
-    route: "POST /runs",
-    summary: "For a runner: wait until the lane has work and no other run, and take it.",
-    access: "any",
-    input: z.strictObject({
-      id: runId.describe("New for each run. Asking again with it gives the same run."),
-      wait: field.seconds(300).default(0),
-      max_per_hour: field.wholeNumber(1, 3600).default(30),
-      catch_up: z
-        .boolean()
-        .default(false)
-        .describe("The runner has just started, so work that was given up gets one more try."),
-      user: field.optional(field.textUpTo(300)).describe("The runner's UID@HOSTNAME."),
-    }),
-    output: z.object({
-      run: run.nullable(),
-      capped_until: field.timestamp.nullable().describe("Work is due, but max_per_hour holds it back until then."),
-
-      runs_as_server: z.boolean().describe("That user can read the server's data."),
-    }),
-  }),
-  renewRun: operation({
-    route: "POST /runs/{id}/renew",
-    summary: "For a runner: keep the lane for another lease.",
-    access: "any",
-    input: z.strictObject({ id: runId }),
-    output: z.object({ lease_seconds: z.int() }),
-  }),
-  finishRun: operation({
-    route: "POST /runs/{id}/finish",
-    summary: "For a runner: say how the run ended, and let go of the lane.",
-    access: "any",
-    input: z.strictObject({
-      id: runId,
-      ended: field.choice("exited", "timed_out", "stopped", "not_started").default("exited"),
-      exit_code: field.optional(field.wholeNumber(0, 2 ** 31 - 1)),
-    }),
-    output: z.object({ error: z.string().nullable(), next_attempt_at: field.timestamp.nullable() }),
   }),
 };

@@ -90,7 +90,7 @@ async function eraseThreads({ services }: Context, caller: Caller, ids: string[]
       for (const id of left.toSorted()) await holdThread(context, id);
       const chosen = await threadsAmong(context, left, sql`id = ${begun} OR (${isChosen})`);
       const notes = await firstNotes(context, chosen);
-      await eraseNotes(context, notes);
+      await eraseNotes(context, caller, notes);
       return { chosen, emptied: await removeEmpty(context, caller, chosen), last: notes.at(-1) };
     });
     gone.push(...step.emptied);
@@ -108,8 +108,8 @@ async function firstNotes({ db }: Context, threadIds: string[]): Promise<SizedNo
   return notes.slice(0, countWithin(sizes, BYTES_AT_A_TIME));
 }
 
-async function eraseNotes(context: WriteContext, notes: SizedNote[]): Promise<void> {
-  await endHandoffs(context, notes);
+async function eraseNotes(context: WriteContext, caller: Caller, notes: SizedNote[]): Promise<void> {
+  await endHandoffs(context, caller, notes);
   await context.db.run(sql`DELETE FROM notes WHERE seq ${among(notes.map(({ seq }) => seq))}`);
   await unlist(context, notes);
   const authors = new Set<number>();
@@ -126,7 +126,7 @@ async function eraseNotes(context: WriteContext, notes: SizedNote[]): Promise<vo
 }
 
 /** Their items stay, closed and without words. Journals and notices name them by a `seq` that SQLite would use again. */
-async function endHandoffs(context: WriteContext, notes: NoteSummaryRow[]): Promise<void> {
+async function endHandoffs(context: WriteContext, caller: Caller, notes: NoteSummaryRow[]): Promise<void> {
   const handoffs = notes.filter((note): note is Handoff => note.item_seq !== null);
   await lockLanes(
     context,
@@ -139,7 +139,7 @@ async function endHandoffs(context: WriteContext, notes: NoteSummaryRow[]): Prom
   }
   const open = handoffs.filter(({ closed_at }) => closed_at === null);
   // All are closed first, so that none is woken again because it waited for another.
-  for (const handoff of open) await endHandoff(context, handoff);
+  for (const handoff of open) await endHandoff(context, handoff, { by: caller.lane });
   for (const handoff of open) await announceClosed(context, handoff, undefined);
 }
 

@@ -1,15 +1,19 @@
 import type { Caller } from "../accounts/caller.js";
-import { laneInReach } from "../accounts/lanes.js";
+import { laneInReach, lockLanes } from "../accounts/lanes.js";
 import type { Input, Output } from "../contract/operations.js";
+import { hasStalledForGood, timelineOf } from "../inbox/item.js";
+import { itemAt } from "../inbox/items.js";
 import { openItemsPage } from "../inbox/open-items.js";
-import { noteRead, readItem } from "../inbox/reading.js";
-import { notFound, Refusal } from "../platform/errors.js";
-import type { Context } from "../platform/runtime/context.js";
+import { noteRead } from "../inbox/reading.js";
+import { invalid, notFound, Refusal } from "../platform/errors.js";
+import type { Context, WriteContext } from "../platform/runtime/context.js";
+import type { LaneRef } from "../platform/runtime/events.js";
 import { amongRows, oldestFirst, toPage } from "../platform/store/paging.js";
 import { sql } from "../platform/store/sql.js";
 import { DAY } from "../platform/time.js";
 import { NOTE_COLUMNS, type NoteRow, type NoteSummaryRow, viewNote, viewSummary } from "./note-rows.js";
 import { findNote } from "./notes.js";
+import { lockThread, type Thread } from "./threads.js";
 
 const CLOSED_LISTED_FOR = 7 * DAY;
 
@@ -22,6 +26,42 @@ export async function findHandoff(context: Context, caller: Caller, id: string):
   const note = await findNote(context, caller, id);
   if (!note || note.item_seq === null) throw notFound(`handoff ${id}`);
   return note as HandoffRow;
+}
+
+/** Takes the locks of its thread, its sender and its recipient, and resolves to it as it is under them. */
+export async function lockHandoff(
+  context: WriteContext,
+  caller: Caller,
+  id: string,
+  alsoLane?: LaneRef,
+): Promise<{ handoff: HandoffRow; thread: Thread }> {
+  const found = await findHandoff(context, caller, id);
+  const thread = await lockThread(context, caller, found.thread_id);
+  await lockLanes(context, [
+    found.from_lane_id ?? found.to_lane_id,
+    found.to_lane_id,
+    alsoLane?.id ?? found.to_lane_id,
+  ]);
+  const now = await context.db.find<Pick<HandoffRow, "item_seq" | "closed_at" | "outcome">>(sql`
+    SELECT item_seq, outcome, (SELECT closed_at FROM items WHERE seq = item_seq) AS closed_at FROM notes WHERE id = ${id}`);
+  // It may have been moved or deleted while we waited.
+  if (now?.item_seq !== found.item_seq) return lockHandoff(context, caller, id, alsoLane);
+  return { handoff: Object.assign(found, now), thread };
+}
+
+export function requireSenderOrOwner(
+  caller: Caller,
+  { from_lane_id, source, result_of }: HandoffRow,
+  verb: string,
+): void {
+  if (!caller.isOwner && from_lane_id !== caller.lane.id) {
+    const advice = "If it is addressed to you and you cannot do it, close it as failed.";
+    throw new Refusal(403, "not_sender", `Only its sender or the owner can ${verb} this handoff. ${advice}`);
+  }
+  if (result_of !== null || (from_lane_id === null && source === null))
+    throw invalid(
+      `id must name work to ${verb}, and this is ${result_of ? "a result" : "a notice from the server"}. Close it instead.`,
+    );
 }
 
 export function requireRecipientOrOwner(caller: Caller, { to_lane_id, to_lane }: HandoffRow, verb: string): void {
@@ -39,7 +79,9 @@ export async function getHandoff(
   { id }: Input<"getHandoff">,
 ): Promise<Output<"getHandoff">> {
   const handoff = await findHandoff(context, caller, id);
-  return { ...(await viewNote(context, handoff)), timeline: await readItem(context, caller, handoff.item_seq) };
+  await noteRead(context, caller, [handoff.item_seq]);
+  const item = await itemAt(context, handoff.item_seq);
+  return { ...(await viewNote(context, handoff)), timeline: timelineOf(item), stalled: hasStalledForGood(item) };
 }
 
 export async function listHandoffs(
@@ -50,6 +92,7 @@ export async function listHandoffs(
   const lane = await laneInReach(context, caller, input.lane);
   const closed = sql`
     FROM items WHERE items.lane_id = ${lane.id} AND items.kind = 'handoff' AND items.closed_at > ${context.now - CLOSED_LISTED_FOR} AND items.put_off IS NULL
+      AND (SELECT item_seq FROM notes WHERE id = items.object_id) = items.seq
     ${oldestFirst(sql`items.seq`, input)}`;
   const page = input.status === "open" ? openItemsPage(lane, "handoff", input) : closed;
   const handoffs = await context.db.all<NoteSummaryRow & { item_seq: number }>(sql`

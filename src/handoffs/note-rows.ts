@@ -1,5 +1,5 @@
 import { SERVER_SENDER } from "../accounts/lanes.js";
-import type { Note, NoteSummary } from "../contract/handoffs.js";
+import type { Note, NoteSummary, Outcome } from "../contract/handoffs.js";
 import { describeListed } from "../files/listings.js";
 import type { Context } from "../platform/runtime/context.js";
 import { SearchIndex } from "../platform/store/search-index.js";
@@ -21,6 +21,8 @@ export interface NoteSummaryRow {
   item_seq: number | null;
   hop: number | null;
   result_of: string | null;
+  /** Null for done. */
+  outcome: Outcome | null;
   summary: string;
   created_at: number;
   deliver_at: number | null;
@@ -35,7 +37,7 @@ export interface NoteRow extends NoteSummaryRow {
 
 export const NOTE_COLUMNS = sql`
   notes.seq, notes.id, notes.thread_id, notes.from_lane_id, notes.to_lane_id, notes.item_seq, notes.hop,
-  notes.result_of, notes.summary, notes.created_at, notes.source, notes.deliver_at,
+  notes.result_of, notes.outcome, notes.summary, notes.created_at, notes.source, notes.deliver_at,
   (SELECT name FROM lanes WHERE lanes.id = notes.from_lane_id) AS from_lane,
   (SELECT name FROM lanes WHERE lanes.id = notes.to_lane_id) AS to_lane,
   (SELECT closed_at FROM items AS item WHERE item.seq = notes.item_seq) AS closed_at`;
@@ -50,6 +52,7 @@ export function viewSummary(note: NoteSummaryRow): NoteSummary {
     to: note.to_lane,
     summary: note.summary,
     status: note.to_lane === null ? null : note.closed_at === null ? "open" : "closed",
+    outcome: note.outcome ?? (note.closed_at === null && note.result_of === null ? null : "done"),
     hop: note.hop,
     is_result: note.result_of !== null,
     result_of: note.result_of,

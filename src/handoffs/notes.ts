@@ -3,6 +3,8 @@ import { confirm } from "../accounts/caller.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Input, Output } from "../contract/operations.js";
 import { requireListable } from "../files/listings.js";
+import { hasStalledForGood } from "../inbox/item.js";
+import { itemAt } from "../inbox/items.js";
 import { noteRead } from "../inbox/reading.js";
 import { notFound } from "../platform/errors.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
@@ -160,7 +162,7 @@ export async function getThread(
   };
 }
 
-/** It also ends when the handoff that it waits after is closed or the thread is deleted, as no answer may ever come. */
+/** It also ends when the handoff that it waits after is closed, moved or given up, or the thread is deleted, as no answer may ever come. */
 async function waitForNews(
   context: Context,
   caller: Caller,
@@ -170,7 +172,10 @@ async function waitForNews(
 ): Promise<void> {
   if (wait === 0) return;
   const awaited = after?.closed_at === null ? after.item_seq : null;
+  // Only a new stall ends the wait, or a caller that asks again would spin.
+  const wasStalled = awaited !== null && hasStalledForGood(await itemAt(context, awaited));
   for await (const _ of watch(context, threadTopic(id), wait * SECOND)) {
+    if (awaited !== null && !wasStalled && hasStalledForGood(await itemAt(context, awaited))) break;
     if (
       await context.db.find(
         sql`SELECT 1 ${news}

@@ -1,4 +1,5 @@
 import { SERVER_SENDER } from "../accounts/lanes.js";
+import type { Outcome } from "../contract/handoffs.js";
 import { list } from "../files/listings.js";
 import type { Landing } from "../inbox/item.js";
 import { land, landLater } from "../inbox/move.js";
@@ -30,6 +31,7 @@ export interface Draft {
   /** Makes it a handoff. */
   to?: Addressing | undefined;
   resultOf?: string;
+  outcome?: Outcome;
   summary: string;
   body: string;
   /** Ids that have passed `requireListable`. */
@@ -39,7 +41,7 @@ export interface Draft {
 /** Stores a note. A handoff also lands in its lane's inbox, with all that follows from that. */
 export async function writeNote(
   context: WriteContext,
-  { accountId, threadId, from, source, to, resultOf, summary, body, files = [] }: Draft,
+  { accountId, threadId, from, source, to, resultOf, outcome = "done", summary, body, files = [] }: Draft,
 ): Promise<NoteRow> {
   // The server's own notices are few, and what raises one must not fail for it.
   if (from || source) context.db.requireRoom();
@@ -64,6 +66,7 @@ export async function writeNote(
     item_seq: item?.seq ?? null,
     hop: to?.hop ?? null,
     result_of: resultOf ?? null,
+    outcome: outcome === "done" ? null : outcome,
     summary,
     created_at: context.now,
     source: source ?? null,

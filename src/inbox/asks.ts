@@ -25,6 +25,11 @@ const LOOKED_AT = 200;
 
 const TABLES: Record<ItemKind, Sql> = { handoff: sql`notes`, mail: sql`deliveries`, decision: sql`approvals` };
 
+/** An expression: the `seq` of the item of a handoff, a mail or a decision. */
+export function itemBehind(id: string): Sql {
+  return sql`(SELECT item_seq FROM ${TABLES[kindOfId(id) ?? "handoff"]} WHERE id = ${id})`;
+}
+
 /** A condition on `items`: it is a result or a decision. */
 export const IS_ANSWER = sql`(items.kind = 'decision' OR (SELECT result_of FROM notes WHERE id = items.object_id) IS NOT NULL)`;
 
@@ -47,7 +52,7 @@ export async function findAskingWork(
     const isKnown = sql`closed_at IS NULL AND (unread = 0 OR state IN ('woken', 'claimed'))`;
     return inThread && !caller.isOwner ? lockItems(context, lane, sql`seq IN (${inThread}) AND ${isKnown}`) : [];
   }
-  const named = sql`seq = (SELECT item_seq FROM ${TABLES[kindOfId(about) ?? "handoff"]} WHERE id = ${about})`;
+  const named = sql`seq = ${itemBehind(about)}`;
   const [item] = await lockItems(context, lane, sql`${named} AND ${isGranted(caller, sql`items.address_id`)}`);
   if (!item)
     throw notFound(

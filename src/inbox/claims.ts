@@ -11,6 +11,7 @@ import type { Item } from "./item.js";
 import { itemAt, lockItems } from "./items.js";
 import { move } from "./move.js";
 import { isClaimedIn } from "./open-items.js";
+import { isPaused, lanePaused } from "./pause.js";
 import { markRead } from "./reading.js";
 import { notDue } from "./snoozing.js";
 import type { Happenings } from "./transitions.js";
@@ -26,6 +27,7 @@ export async function claimItem(context: WriteContext, caller: Caller, seq: numb
   const item = await itemAt(context, seq);
   if (item.state === "closed")
     throw conflict("already_closed", "This has been closed, so there is nothing left to do.");
+  if (input.lease_seconds !== 0 && (await isPaused(context, lane))) throw lanePaused();
   if (item.put_off !== null && input.lease_seconds !== 0) throw notDue(item);
   const heldAs = (item.deadline ?? 0) > now ? item.claim_id : null;
   if (heldAs !== null && heldAs !== input.claim_id) {
@@ -51,7 +53,8 @@ export async function endClaim(
   const since = item.claimed_at ?? context.now;
   await move(context, lane, [item], {
     type: "claim_ended",
-    how,
+    // An agent that stops because of a pause has not failed, and must be woken again after it.
+    how: how !== "key_revoked" && (await isPaused(context, lane)) ? "lane_paused" : how,
     guess: how === "key_revoked" ? undefined : askedSince(await latestLooseAsk(context, lane), since),
     wasAnswered: how === "given_back" && (await wasAnsweredSince(context, lane, since)),
   });

@@ -10,10 +10,18 @@ export type ItemState = "later" | "due" | "woken" | "claimed" | "waiting" | "sta
 
 /** Why an item has become due, other than by landing. */
 export type Comeback =
-  "claim_lapsed" | "key_revoked" | "run_failed" | "answered" | "ask_closed" | "wait_over" | "time_came" | "snooze_over";
+  | "claim_lapsed"
+  | "key_revoked"
+  | "lane_paused"
+  | "run_failed"
+  | "answered"
+  | "ask_closed"
+  | "wait_over"
+  | "time_came"
+  | "snooze_over";
 
 /** Stalls that end by themselves, once something changes about how the lane is woken. */
-export const BLOCKED = ["target_failing", "no_allowance", "unreached", "unread"] as const;
+export const BLOCKED = ["target_failing", "no_allowance", "unreached", "unread", "paused"] as const;
 /** Stalls that come after the item has had its tries. They last until it is closed, or a person gives it another. */
 export const GIVEN_UP = [
   "refused",
@@ -89,6 +97,10 @@ export interface Ask {
 
 export function isGivenUp({ reason }: Pick<Item, "reason">): boolean {
   return GIVEN_UP.some((stall) => stall === reason);
+}
+
+export function hasStalledForGood(item: Pick<Item, "state" | "reason">): boolean {
+  return item.state === "stalled" && isGivenUp(item);
 }
 
 export function timelineOf(item: Item): Timeline {

@@ -5,6 +5,7 @@ import type { LaneRef } from "../platform/runtime/events.js";
 import { laneTopic } from "../platform/runtime/events.js";
 import { among, assignments, insertInto, raw, sql, update } from "../platform/store/sql.js";
 import type { Item, Landing } from "./item.js";
+import { hasStalledForGood, isGivenUp } from "./item.js";
 import { lockItems, OPEN_COUNTERS } from "./items.js";
 import type { NewEntry } from "./journal.js";
 import { nextPosition, writeEntry } from "./journal.js";
@@ -103,6 +104,7 @@ export async function move(
   const { db, now } = context;
   const moved: Item[] = [];
   const noLongerPutOff: Item[] = [];
+  const givenUp: Item[] = [];
   // Most items of a move change in the same way, and those share a statement.
   const alike = new Map<string, { columns: Partial<Item>; seqs: number[] }>();
   for (const before of items) {
@@ -115,12 +117,14 @@ export async function move(
     if (isNews) await writeEntry(context, lane, after.generation, entryFor(after));
     follow(context, lane, before, after, happening);
     moved.push(after);
+    if (hasStalledForGood(after) && !isGivenUp(before)) givenUp.push(after);
     if (before.put_off !== null && (after.put_off === null || after.state === "closed")) noLongerPutOff.push(after);
     const key = items.length > 1 ? JSON.stringify(columns) : "";
     if (!alike.get(key)?.seqs.push(before.seq)) alike.set(key, { columns, seqs: [before.seq] });
   }
   for (const { columns, seqs } of alike.values())
     await db.run(update("items", assignments(columns), sql`seq ${among(seqs)}`));
+  for (const item of givenUp) await announce(context, { type: "item.given_up", lane, object_id: item.object_id, item });
   if (noLongerPutOff.length > 0) await endPuttingOff(context, lane, noLongerPutOff);
   return moved;
 }
@@ -131,9 +135,20 @@ async function endPuttingOff(context: WriteContext, lane: LaneRef, items: Item[]
     await announce(context, { type: "item.surfaced", lane, object_id: item.object_id, item });
 }
 
-/** Closing twice changes nothing. */
-export async function closeItem(context: WriteContext, lane: LaneRef, seq: number): Promise<void> {
-  await move(context, lane, await lockItems(context, lane, sql`seq = ${seq}`), { type: "closed" });
+/** Closing twice changes nothing. `by` is whoever closes it, if that may be another than its own lane. */
+export async function closeItem(context: WriteContext, lane: LaneRef, seq: number, by = lane): Promise<void> {
+  const items = await lockItems(context, lane, sql`seq = ${seq}`);
+  await move(context, lane, items, { type: "closed" });
+  if (items[0] && by.id !== lane.id) await noteTakenAway(context, lane, items[0]);
+}
+
+/** The lane's agent may be at work on it, and does not know. `before` is the item as it was. */
+export async function noteTakenAway(context: WriteContext, lane: LaneRef, before: Item): Promise<void> {
+  if (!isInInbox(before)) return;
+  context.db.signal(laneTopic(lane.id));
+  beforeCommit(context, `taken:${lane.id}`, before, (items) =>
+    announce(context, { type: "items.taken_away", lane, object_id: "", items }),
+  );
 }
 
 function follow(context: WriteContext, lane: LaneRef, before: Item, after: Item, { type }: Happening): void {

@@ -9,7 +9,7 @@ import type { Item } from "./item.js";
 import { itemAt, lockItems } from "./items.js";
 import { enterLater, timeAhead } from "./later.js";
 import { OwnerMustHear } from "./limit-reached.js";
-import { move } from "./move.js";
+import { move, noteTakenAway } from "./move.js";
 import { markRead } from "./reading.js";
 import { MOST_SNOOZES } from "./transitions.js";
 import { timeInWords } from "./wording.js";
@@ -33,6 +33,7 @@ export async function snoozeItem(context: WriteContext, caller: Caller, seq: num
   }
   if (caller.lane.id === lane.id) await markRead(context, lane, [seq]);
   await move(context, lane, [item], { type: "snoozed", until, byOwner: caller.isOwner });
+  if (caller.lane.id !== lane.id) await noteTakenAway(context, lane, item);
   await enterLater(context, lane, {
     kind: "snooze",
     object_id: item.object_id,

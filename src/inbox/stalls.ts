@@ -22,8 +22,7 @@ interface Meaning {
   alert?: { name: string; summary(lane: string): string; advice(items: Item[]): string; paceMs?: number };
 }
 
-const ANOTHER_TRY =
-  "To give it another try, restart the lane's runner, or save its wake target again, of the same kind.";
+const ANOTHER_TRY = "Once the cause is mended, try it again with `wakelane lane retry`, or on the lane's page.";
 
 /** What a lane can lack, so that nothing wakes it. The `detail` of such a stall has the words of each that is true. */
 export const LACKS = {
@@ -81,6 +80,16 @@ export const STALLS: Record<Stall, Meaning> = {
       paceMs: REMINDED_EVERY,
     },
   },
+  paused: {
+    state: () => "paused",
+    why: (lane) => `The owner has paused ${lane}, so it waits until the lane is resumed`,
+    alert: {
+      name: "lane-paused",
+      summary: (lane) => `The lane "${lane}" is paused, and work waits for it`,
+      advice: () => "Resume the lane, or move the work to another.",
+      paceMs: REMINDED_EVERY,
+    },
+  },
   refused: {
     state: () => "target_failing",
     why: (_, { detail }) => `The receiver takes other calls, but keeps failing this one: ${asClause(detail)}`,
@@ -94,11 +103,11 @@ export const STALLS: Record<Stall, Meaning> = {
     state: () => "runs_failing",
     // It gives no count, because claims and waits use up tries too, and each restart adds a run.
     why: (_, { detail }) =>
-      `It has used up its tries, and starts no more runs until the runner is restarted. Its last run failed: ${asClause(detail)}`,
+      `It has used up its tries, and starts no more runs until it is given another. Its last run failed: ${asClause(detail)}`,
     alert: {
       name: "runs-failing",
       summary: (lane) => `Runs of the lane "${lane}" are not getting its work done`,
-      advice: () => "Mend what made the last run fail, and restart the runner.",
+      advice: () => ANOTHER_TRY,
     },
   },
   claims_lapse: {

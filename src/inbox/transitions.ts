@@ -38,7 +38,11 @@ export interface Happenings {
   lane_looked: object;
   claimed: { claimId: string; keyId: string; until: number };
   /** `wasAnswered` if an answer has landed that we cannot tie to it. */
-  claim_ended: { how: "given_back" | "lapsed" | "key_revoked"; guess?: Ask | undefined; wasAnswered?: boolean };
+  claim_ended: {
+    how: "given_back" | "lapsed" | "key_revoked" | "lane_paused";
+    guess?: Ask | undefined;
+    wasAnswered?: boolean;
+  };
   run_started: { runId: string };
   /** `keepsClaim` is for work that another key has claimed. `failure.waits` has the wait before each further run. */
   run_ended: { keepsClaim: boolean; guess?: Ask | undefined; failure?: { error: string; waits: number[] } | undefined };
@@ -156,7 +160,7 @@ const RULES: { [Type in keyof Happenings]: (item: Item, facts: Happenings[Type],
       awaitingAnswer(item, guess) ?? ((how === "given_back" || item.tries >= MOST_TRIES) && stillGivenUp(item));
     if (rest) return rest;
     if (how === "lapsed") return tryAgain(item, "claim_lapsed", "claims_lapse", isoTime(item.deadline ?? now), now);
-    if (how === "key_revoked") return { ...due(now, "key_revoked"), announce: true };
+    if (how === "key_revoked" || how === "lane_paused") return { ...due(now, how), announce: true };
     // Its ask ended during the claim. A run that the answer woke may have found this claimed, and passed it over.
     if (item.reason === "answered") return { ...due(now, "answered"), announce: true };
     if (item.reason === "ask_closed") return tryAgain(item, "ask_closed", "unanswered", item.detail, now);

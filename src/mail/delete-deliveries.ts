@@ -1,5 +1,5 @@
 import type { Caller } from "../accounts/caller.js";
-import { lockLanes } from "../accounts/lanes.js";
+import { lockLanes, ownerLane } from "../accounts/lanes.js";
 import type { Input, Output } from "../contract/operations.js";
 import { recheck, review } from "../inbox/alerts.js";
 import { closeItem } from "../inbox/move.js";
@@ -91,7 +91,8 @@ async function erase(context: WriteContext, delivery: DeliveryRow): Promise<void
       sql`UPDATE approvals SET summary = 'A deleted mail', reasons = '[]' WHERE delivery_id = ${delivery.id}`,
     );
   await forgetThreadIfEmpty(context, delivery.thread_id);
-  if (delivery.item_seq !== null) await closeItem(context, laneOf(delivery), delivery.item_seq);
+  if (delivery.item_seq !== null)
+    await closeItem(context, laneOf(delivery), delivery.item_seq, await ownerLane(context, delivery.account_id));
   await refund(context, delivery);
   for (const alert of [mailQuotaIsFull, relayRefuses, sendsAreFailing]) recheck(context, alert, delivery.account_id);
   if (delivery.status === "held") review(context, mailIsHeld, delivery.account_id);

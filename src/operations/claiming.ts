@@ -9,8 +9,14 @@ import type { WriteContext } from "../platform/runtime/context.js";
 /** Finds the item behind a handoff or a mail. The rules of a claim are the same for both. */
 
 export async function claimHandoff(context: WriteContext, caller: Caller, input: Claiming): Promise<Claim> {
+  // First, so that it cannot be moved or cancelled between our reading it and claiming it.
+  await context.db.lock("lane", caller.lane.id);
   const handoff = await findHandoff(context, caller, input.id);
   requireRecipient(caller, handoff.to_lane_id, handoff.to_lane);
+  if (handoff.outcome === "cancelled" && handoff.result_of === null) {
+    const message = "This has been cancelled. Stop working on it. Its thread has the reason, if one was given.";
+    throw new Refusal(409, "already_closed", message, { outcome: "cancelled" });
+  }
   return claimItem(context, caller, handoff.item_seq, input);
 }
 
@@ -24,5 +30,9 @@ export async function claimDelivery(context: WriteContext, caller: Caller, input
 
 function requireRecipient(caller: Caller, laneId: number, name: string | null): void {
   if (laneId !== caller.lane.id)
-    throw new Refusal(403, "not_recipient", `Only "${name}", to whom it is addressed, can claim this.`);
+    throw new Refusal(
+      403,
+      "not_recipient",
+      `Only "${name}", to whom it is addressed, can claim this. If it was yours, it has been moved: stop working on it.`,
+    );
 }

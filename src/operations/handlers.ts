@@ -8,6 +8,7 @@ import { downloadFile } from "../files/contents.js";
 import { deleteFile } from "../files/deleting.js";
 import { listFiles } from "../files/file-rows.js";
 import { makeFile, uploadFile } from "../files/storing.js";
+import { cancelHandoff } from "../handoffs/cancel.js";
 import { closeHandoff } from "../handoffs/close.js";
 import { deleteThread, deleteThreads } from "../handoffs/delete-threads.js";
 import { listHookCalls } from "../handoffs/hooks/call-log.js";
@@ -17,6 +18,7 @@ import { getHandoff, listHandoffs } from "../handoffs/inbox.js";
 import { whatHappenedLast } from "../handoffs/mount.js";
 import { getNote, getThread, listNotes } from "../handoffs/notes.js";
 import { createPin, deletePin, listPins } from "../handoffs/pins.js";
+import { reassignHandoff } from "../handoffs/reassign.js";
 import {
   createSchedule,
   deleteSchedule,
@@ -56,6 +58,8 @@ import {
   resumeSubscription,
   rotateSubscriptionSecret,
 } from "../waking/events/subscriptions.js";
+import { pauseLane, resumeLane } from "../waking/pausing.js";
+import { retryWork } from "../waking/retrying.js";
 import { finishRun, renewRun } from "../waking/runs/end-run.js";
 import { startRun } from "../waking/runs/start-run.js";
 import { getUsage } from "../waking/targets/allowance.js";
@@ -72,9 +76,9 @@ import type { Handlers } from "./handler.js";
 import { createKey, listKeys, revokeKey, updateKey } from "./keys.js";
 import { callOff, listLater } from "./later.js";
 import { getOverview, listLaneStates } from "./overview.js";
-
 import { sendWithFiles } from "./sending.js";
 import { snoozeDelivery, snoozeHandoff } from "./snoozing.js";
+import { workerHandlers } from "./worker-handlers.js";
 
 /** The compiler holds this table to `contract/operations.ts`: every operation, each with its own input and output. */
 export const handlers: Handlers = {
@@ -104,6 +108,13 @@ export const handlers: Handlers = {
   listPins: { run: listPins },
   deletePin: { write: deletePin },
   whatHappenedLast: { run: whatHappenedLast },
+
+  cancelHandoff: { write: cancelHandoff },
+  reassignHandoff: { write: reassignHandoff },
+  pauseLane: { write: pauseLane },
+  resumeLane: { write: resumeLane },
+  retryWork: { run: retryWork },
+  ...workerHandlers,
 
   snoozeHandoff: { write: snoozeHandoff },
   snoozeDelivery: { write: snoozeDelivery },

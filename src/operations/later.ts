@@ -5,9 +5,9 @@ import { approvalById } from "../approvals/approval-rows.js";
 import { decide, WITHDRAWN } from "../approvals/decisions.js";
 import type { LaterWork } from "../contract/later.js";
 import type { Input, Output } from "../contract/operations.js";
-import { announceClosed, endHandoff } from "../handoffs/close.js";
-import { findHandoff } from "../handoffs/inbox.js";
-import { holdThread } from "../handoffs/threads.js";
+import { cancelHandoff } from "../handoffs/cancel.js";
+import { lockHandoff } from "../handoffs/inbox.js";
+
 import { moveWait } from "../inbox/asks.js";
 import { lockItems } from "../inbox/items.js";
 import { type Entry, laterEntries } from "../inbox/later.js";
@@ -66,11 +66,7 @@ function viewEntry({ id, kind, object_id, lane, summary, to_lane, facts, at }: L
 
 export async function callOff(context: WriteContext, caller: Caller, { id }: Input<"callOff">): Promise<LaterWork> {
   const entry = await context.db.find<Listed>(sql`${LISTED} WHERE later.id = ${id} AND ${inReach(caller, "later")}`);
-  if (entry?.kind === "handoff") {
-    const { thread_id, to_lane_id } = await findHandoff(context, caller, id);
-    await holdThread(context, thread_id);
-    await lockLanes(context, [entry.lane_id, to_lane_id]);
-  } else if (entry) await lockLanes(context, [entry.lane_id]);
+  if (entry) await (entry.kind === "handoff" ? lockHandoff(context, caller, id) : lockLanes(context, [entry.lane_id]));
   // Its time may have come while we waited for the lock.
   const [current] = entry ? await laterEntries(context, sql`id = ${id} AND lane_id = ${entry.lane_id}`) : [];
   if (!entry || !current)
@@ -83,11 +79,7 @@ export async function callOff(context: WriteContext, caller: Caller, { id }: Inp
 }
 
 const CALL_OFF: Record<Entry["kind"], (context: WriteContext, caller: Caller, entry: Listed) => Promise<unknown>> = {
-  async handoff(context, caller, { id }) {
-    const handoff = await findHandoff(context, caller, id);
-    await endHandoff(context, handoff);
-    await announceClosed(context, handoff, undefined);
-  },
+  handoff: (context, caller, { id }) => cancelHandoff(context, caller, { id }),
 
   async snooze(context, _caller, { lane_id, item_seq }) {
     const lane = await laneById(context, lane_id);

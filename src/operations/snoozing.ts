@@ -1,8 +1,8 @@
 import type { Caller } from "../accounts/caller.js";
 import { OWNER_LANE } from "../accounts/caller.js";
-import { laneById, lockLanes } from "../accounts/lanes.js";
+import { laneById } from "../accounts/lanes.js";
 import type { Snoozed, Snoozing } from "../contract/later.js";
-import { findHandoff, requireRecipientOrOwner } from "../handoffs/inbox.js";
+import { lockHandoff, requireRecipientOrOwner } from "../handoffs/inbox.js";
 import { moveWait } from "../inbox/asks.js";
 import { snoozeItem } from "../inbox/snoozing.js";
 import { findReadableDelivery, lockDelivery, setOpenness } from "../mail/delivery-rows.js";
@@ -12,10 +12,9 @@ import type { WriteContext } from "../platform/runtime/context.js";
 /** Finds the item behind a handoff or a mail. The rules of a snooze are the same for both. */
 
 export async function snoozeHandoff(context: WriteContext, caller: Caller, { id, until }: Snoozing): Promise<Snoozed> {
-  const handoff = await findHandoff(context, caller, id);
+  const { handoff } = await lockHandoff(context, caller, id);
   requireRecipientOrOwner(caller, handoff, "snooze");
-  const { from_lane_id, to_lane_id, to_lane } = handoff;
-  await lockLanes(context, [from_lane_id ?? to_lane_id, to_lane_id]);
+  const { from_lane_id, to_lane } = handoff;
   const snoozed = await snoozeItem(context, caller, handoff.item_seq, until);
   // Its sender would otherwise be woken each day to hear that there is no answer yet.
   if (from_lane_id !== null) {

@@ -5,7 +5,7 @@ import type { CallOptions } from "../client/transport.js";
 import { mayPass, WakelaneError } from "../client/transport.js";
 import { describeWork, INSTRUCTIONS, wakeText } from "../contract/instructions.js";
 import type { Arguments, Output } from "../contract/operations.js";
-import type { Run } from "../contract/work.js";
+import type { Run } from "../contract/runs.js";
 import type { CancelTimer, Clock } from "../platform/clock.js";
 import { every } from "../platform/clock.js";
 import { codeOf, messageOf } from "../platform/errors.js";

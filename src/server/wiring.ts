@@ -15,6 +15,7 @@ import { welcomeReminder } from "../handoffs/reminders.js";
 import { scheduleIsHeldUp } from "../handoffs/schedules/held-up.js";
 import { scheduleTick } from "../handoffs/schedules/ticks.js";
 import { handBackFailedSend } from "../handoffs/server-notes.js";
+import { noteStall, stallNotice } from "../handoffs/stall-notices.js";
 import type { Alert } from "../inbox/alerts.js";
 import { review } from "../inbox/alerts.js";
 import { endClaimsOfKey } from "../inbox/claims.js";
@@ -51,6 +52,7 @@ import {
 } from "../waking/events/subscriptions.js";
 import { afterKeyResumed, reconsider, stopWaiting } from "../waking/reconsider.js";
 import { endRunOfKey, runLease } from "../waking/runs/end-run.js";
+import { stopRunIfIdle } from "../waking/runs/stopping.js";
 import { allowanceIsSpent } from "../waking/targets/allowance.js";
 import { wakeBatch } from "../waking/targets/batch-job.js";
 import { catchUpAccount, catchUpJob } from "../waking/targets/catch-up.js";
@@ -66,6 +68,8 @@ export const reactions: Reactions = {
     if (item.kind === "mail") await setOpenness(context, item.object_id, "open");
     else if (item.reason === "time_came") await welcomeReminder(context, lane, item);
   },
+  "item.given_up": async (context, { item }) => (item.kind === "handoff" ? noteStall(context, item) : undefined),
+  "items.taken_away": (context, { lane }) => stopRunIfIdle(context, lane),
   async "journal.appended"(context, { lane, entry }) {
     await fanOut(context, entry);
     await fanOutToCallbacks(context, entry, lane);
@@ -166,6 +170,7 @@ export const jobKinds: JobKind[] = [
   sentCopy,
   laterMail,
   followUp,
+  stallNotice,
   approvalExpiry,
   rawSweep,
   fileExpiry,

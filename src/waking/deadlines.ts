@@ -50,6 +50,7 @@ async function outlookFor(context: Context, ways: Ways, item: Item): Promise<Out
   if (item.state === "later") return { is: "in_hand", until: context.now + PATIENCE };
   // A run ends by its own lease.
   if (item.run_id !== null) return { is: "in_hand", until: context.now + PATIENCE };
+  if (ways.isPaused) return { is: "stuck", stall: "paused" };
   if (item.state !== "due") {
     if (!ways.isWatched) return { is: "unwatched" };
     if (!item.unread || hasLookedSinceWake(ways, item)) return { is: "heard" };

@@ -3,6 +3,7 @@ import { laneById } from "../accounts/lanes.js";
 import type { Explanation } from "../contract/work.js";
 import { describeAsk } from "../inbox/asks.js";
 import type { Comeback, Item, ItemState, Stall } from "../inbox/item.js";
+import { isGivenUp } from "../inbox/item.js";
 import { STALLS } from "../inbox/stalls.js";
 import { KEPT_OPEN_FOR } from "../inbox/transitions.js";
 import { asClause, timeInWords } from "../inbox/wording.js";
@@ -19,6 +20,7 @@ export type Reason = Pick<Explanation, "state" | "why">;
 const COMEBACKS: Record<Comeback, (detail: string | null) => string> = {
   claim_lapsed: (at) => `A claim on it ran out at ${timeInWords(Date.parse(at ?? ""))}.`,
   key_revoked: () => "The key that had claimed it was revoked.",
+  lane_paused: () => "Its claim ended while the lane was paused.",
   run_failed: (error) => `Its last run failed: ${asClause(error)}.`,
   answered: () => "What it waited for has been answered, or has ended.",
   ask_closed: (ask) => `It waited for ${ask}, which was closed without an answer.`,
@@ -39,6 +41,8 @@ export async function explainItem(context: Context, item: Item): Promise<Reason>
   }
   if (lane.name === OWNER_LANE) return { state: "with_owner", why: "It waits for the owner." };
   const ways = await waysOf(context, lane);
+  const isHeldByPause = ways.isPaused && !isGivenUp(item) && item.state !== "claimed" && item.state !== "waiting";
+  if (isHeldByPause) return { state: "paused", why: `${STALLS.paused.why(lane.name, item)}.` };
   const { state, why } = await present(context, ways, item);
   const isBack = (item.state === "due" || item.state === "woken") && item.reason !== null && item.reason in COMEBACKS;
   const past = isBack ? `${COMEBACKS[item.reason as Comeback](item.detail)} ` : "";

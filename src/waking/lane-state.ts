@@ -33,6 +33,8 @@ export async function stateOfLane(context: Context, lane: LaneRef): Promise<Lane
   return {
     name: lane.name,
     ...(stuck(ways, stalled) ?? (await retrying(context, ways)) ?? atRest(context, ways)),
+    paused: ways.isPaused,
+    stalled: stalled.length > 0,
     open_handoffs: await countOpenItems(context, lane, "handoff"),
     open_mail: await countOpenItems(context, lane, "mail"),
     wake_kind: target?.kind ?? null,
@@ -54,7 +56,9 @@ async function oldestOfEachStall({ db }: Context, lane: LaneRef): Promise<Item[]
 
 const WORDS: Partial<Record<Stall, LaneState["state"]>> = { no_allowance: "withheld", unread: "not_listening" };
 
-function stuck({ lane, workingKeys, targetOutage, subscribers }: Ways, [item]: Item[]): Verdict | undefined {
+function stuck({ lane, isPaused, workingKeys, targetOutage, subscribers }: Ways, [item]: Item[]): Verdict | undefined {
+  if (isPaused)
+    return { state: "paused", detail: "You have paused it. Work still lands, and waits until you resume it." };
   // The owner can be signed in without a key.
   if (workingKeys === 0 && lane.name !== OWNER_LANE)
     return { state: "paused", detail: "Each of its keys is paused or revoked, so it cannot read its work." };

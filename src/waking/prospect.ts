@@ -32,6 +32,7 @@ export interface Prospect {
 }
 
 export async function prospectOf(context: Context, ways: Ways, item: Item): Promise<Prospect> {
+  if (ways.isPaused) return stalledBy("paused", null, ways, item);
   const byTarget = targetCarries(ways, item) ? await throughTarget(context, ways, item) : undefined;
   const byRunner = isConnected(context, ways.runner) ? throughRunner(context, ways.runner) : undefined;
   return (

@@ -19,6 +19,8 @@ export async function reconsider(context: WriteContext, lane: LaneRef): Promise<
   const blocked = await lockItems(context, lane, isStalledIn(lane, BLOCKED));
   if (blocked.length === 0) return;
   const ways = await waysOf(context, lane);
+  // Its resuming does this again.
+  if (ways.isPaused) return;
   const freed: Item[] = [];
   const reworded = new Map<Item, Happening>();
   for (const item of blocked) {
@@ -55,7 +57,9 @@ export async function welcome(
     sql`${isOpenIn(lane)} AND state IN ('due', 'stalled') AND batch_id IS NULL`,
   );
   // What landed while the lane was unwatched gets its deadline now.
-  const wanted = idle.filter((item) => takes(item) || (wasUnwatched && item.state === "due"));
+  const wanted = idle
+    .filter((item) => item.reason !== "paused")
+    .filter((item) => takes(item) || (wasUnwatched && item.state === "due"));
   await move(context, lane, wanted, (item) => ({ type: "unblocked", announce: announce && takes(item) }));
 }
 
@@ -105,7 +109,7 @@ async function howAnswerWakes(
   answer: Item,
 ): Promise<Happenings["answered"]["answer"]> {
   const ways = await waysOf(context, lane);
-  if (!ways.isWatched || isConnected(context, ways.runner)) return "wakes_with_it";
+  if (!ways.isWatched || ways.isPaused || isConnected(context, ways.runner)) return "wakes_with_it";
   // The answer came earlier, in a handoff of its own, and the agent has been woken for that.
   if (answer.state !== "due") return "wakes_alone";
   // The generic webhook names one handoff above the others, and that must be the answer.

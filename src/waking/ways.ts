@@ -19,6 +19,7 @@ export interface Ways {
   lane: LaneRef;
   /** It is an agent's lane, and has had some way to be woken. Otherwise it reads when it likes. */
   isWatched: boolean;
+  isPaused: boolean;
   workingKeys: number;
   unreadSince: number | null;
   target: Target | undefined;
@@ -37,8 +38,13 @@ export interface Subscriber {
 }
 
 export async function waysOf(context: Context, lane: LaneRef): Promise<Ways> {
-  const facts = await context.db.one<{ was_wakeable: Flag; unread_since: number | null; keys: number }>(sql`
-    SELECT was_wakeable, unread_since,
+  const facts = await context.db.one<{
+    was_wakeable: Flag;
+    paused_at: number | null;
+    unread_since: number | null;
+    keys: number;
+  }>(sql`
+    SELECT was_wakeable, paused_at, unread_since,
       (SELECT count(*) FROM keys WHERE lane_id = lanes.id AND paused = 0 AND revoked_at IS NULL AND expires_at IS NULL) AS keys
     FROM lanes WHERE id = ${lane.id}`);
   const outages = await context.db.all<Outage>(sql`SELECT * FROM outages WHERE lane_id = ${lane.id}`);
@@ -47,6 +53,7 @@ export async function waysOf(context: Context, lane: LaneRef): Promise<Ways> {
   return {
     lane,
     isWatched: facts.was_wakeable === 1 && lane.name !== OWNER_LANE,
+    isPaused: facts.paused_at !== null,
     workingKeys: facts.keys,
     unreadSince: facts.unread_since,
     target: await findTarget(context, lane.id),

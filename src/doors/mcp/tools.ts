@@ -104,8 +104,22 @@ export const TOOLS: Record<string, Tool> = {
   close_handoff: {
     operation: "closeHandoff",
     description:
-      "Finish a handoff, for good. result is your answer, and wakes its sender; files go with it. Leave result out if the handoff has is_result.",
+      "Finish a handoff, for good. result is your answer, and wakes its sender; files go with it. If you could not do it, set outcome to failed. Leave result out if the handoff has is_result.",
     effect: "ends",
+    untrusted: OF_NOTES,
+    restIn: "read_handoff",
+  },
+  cancel_handoff: {
+    operation: "cancelHandoff",
+    description: "Call off a handoff that you sent and no longer need.",
+    effect: "ends",
+    untrusted: OF_NOTES,
+    restIn: "read_handoff",
+  },
+  reassign_handoff: {
+    operation: "reassignHandoff",
+    description: "Move a handoff that you sent to another lane, as when it has stalled. Its result still comes to you.",
+    effect: "repeats",
     untrusted: OF_NOTES,
     restIn: "read_handoff",
   },

@@ -30,7 +30,7 @@ export async function moveAddress(context: WriteContext, address: AddressRow, to
     sql`SELECT ${DELIVERY_COLUMNS} FROM deliveries WHERE address_id = ${address.id} AND ${IS_NOT_CLOSED} ORDER BY seq`,
   );
   for (const delivery of open) {
-    await closeItem(context, await laneById(context, address.lane_id), delivery.item_seq);
+    await closeItem(context, await laneById(context, address.lane_id), delivery.item_seq, to);
     await landMail(context, delivery);
   }
 }

@@ -1,3 +1,4 @@
+import { ownerLane } from "../../accounts/lanes.js";
 import {
   type Context,
   readContext,
@@ -33,7 +34,7 @@ export async function noteAnswer(services: Services, mailbox: MailboxRow, head: 
     await recordAnswer(context, mailbox.address_id, head, at);
     for (const delivery of await threadOf(context, mailbox, head))
       if (delivery.item_seq !== null && delivery.closed_at === null && (await isAnswered(context, delivery)))
-        await closeMail(context, delivery, delivery.item_seq);
+        await closeMail(context, delivery, delivery.item_seq, await ownerLane(context, mailbox.account_id));
   });
 }
 

@@ -11,6 +11,7 @@ import { normalAddress } from "../../platform/email.js";
 import { conflict, invalid } from "../../platform/errors.js";
 import type { WriteContext } from "../../platform/runtime/context.js";
 import { announce } from "../../platform/runtime/context.js";
+import type { LaneRef } from "../../platform/runtime/events.js";
 import { sql } from "../../platform/store/sql.js";
 import { counted } from "../../platform/text.js";
 import { laneOf } from "../addresses/address-rows.js";
@@ -140,12 +141,17 @@ export async function closeDelivery(
   if (delivery.item_seq === null)
     throw conflict("not_delivered", `Only delivered mail can be closed, and this is ${delivery.status}.`);
   if (caller.lane.id === delivery.lane_id) await markRead(context, caller.lane, [delivery.item_seq]);
-  await closeMail(context, delivery, delivery.item_seq);
+  await closeMail(context, delivery, delivery.item_seq, caller.lane);
   return viewSummary(context, { ...delivery, closed_at: delivery.closed_at ?? context.now });
 }
 
-export async function closeMail(context: WriteContext, delivery: DeliveryRow, itemSeq: number): Promise<void> {
-  await closeItem(context, laneOf(delivery), itemSeq);
+export async function closeMail(
+  context: WriteContext,
+  delivery: DeliveryRow,
+  itemSeq: number,
+  by: LaneRef,
+): Promise<void> {
+  await closeItem(context, laneOf(delivery), itemSeq, by);
   await setOpenness(context, delivery.id, "closed");
 }
 

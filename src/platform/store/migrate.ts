@@ -17,6 +17,8 @@ import { files } from "./migrations/014-files.js";
 import { later } from "./migrations/015-later.js";
 import { schedules } from "./migrations/016-schedules.js";
 import { hooks } from "./migrations/017-hooks.js";
+import { steering } from "./migrations/018-steering.js";
+import { runs } from "./migrations/019-runs.js";
 import { type Migration, SCHEMA_WORDS } from "./migrations/schema-words.js";
 import { byDialect, sql } from "./sql.js";
 import type { Reader, Store } from "./store.js";
@@ -40,6 +42,8 @@ const MIGRATIONS: Migration[] = [
   later,
   schedules,
   hooks,
+  steering,
+  runs,
 ];
 
 export const LATEST_FORMAT: number = MIGRATIONS.length;

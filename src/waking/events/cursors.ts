@@ -32,6 +32,14 @@ export function journalEnd({ db }: Context, laneId: number): Promise<{ position:
     FROM lanes WHERE lanes.id = ${laneId}`);
 }
 
+/** Stands before the oldest event that is kept. */
+export async function firstCursor(context: Context, laneId: number): Promise<string> {
+  const first = await context.db.find<JournalEntry>(
+    sql`SELECT position FROM events WHERE lane_id = ${laneId} ORDER BY position LIMIT 1`,
+  );
+  return first ? String(first.position - 1) : cursorAt(await journalEnd(context, laneId));
+}
+
 /** A position, and enough of its event's id to tell it from the event that takes its place after a restore. */
 export function cursorAt({ position, id }: { position: number; id: string | null }): string {
   return id === null ? String(position) : `${position}.${id.slice(-8)}`;

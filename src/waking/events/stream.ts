@@ -2,13 +2,14 @@ import { type Caller, confirm, isGranted } from "../../accounts/caller.js";
 import type { Input, Output } from "../../contract/operations.js";
 import type { StreamEvent } from "../../contract/subscriptions.js";
 import type { JournalEntry } from "../../inbox/journal.js";
+import { isPaused } from "../../inbox/pause.js";
 import { watchLane } from "../../inbox/watch-lane.js";
 import { findAddressIfGiven } from "../../mail/addresses/address-rows.js";
 import { Refusal } from "../../platform/errors.js";
 import type { Context } from "../../platform/runtime/context.js";
 import { given, nothing, type Sql, sql } from "../../platform/store/sql.js";
 import { isoTime, SECOND } from "../../platform/time.js";
-import { cursorAt, findPosition, journalEnd, readAfter } from "./cursors.js";
+import { cursorAt, findPosition, firstCursor, journalEnd, readAfter } from "./cursors.js";
 
 /** A lane's journal, read from a cursor. */
 
@@ -48,6 +49,11 @@ export async function* followStream(
 
   let cursor = input.cursor;
   for await (const _ of watchLane(context, caller, laneId, forMs)) {
+    // To an agent that listens here, an event is a wake. So they are kept from it for as long as its lane is paused.
+    if (cursor !== "now" && !caller.isOwner && (await isPaused(context, caller.lane))) {
+      yield { entries: [], cursor: cursor ?? (await firstCursor(context, laneId)) };
+      continue;
+    }
     let page: StreamPage;
     do {
       page = await readPage(context, laneId, cursor, wanted, input.limit);

@@ -1,5 +1,6 @@
 import { itemAt } from "../../inbox/items.js";
 import { EVENT_KEPT_FOR } from "../../inbox/journal.js";
+import { isPaused } from "../../inbox/pause.js";
 import type { Job, JobKind, Step } from "../../jobs/job.js";
 import { changeKind } from "../../jobs/outbox.js";
 import type { CallResult } from "../../platform/net/call-result.js";
@@ -61,6 +62,7 @@ async function prepare(context: WriteContext, job: Job<EventCall>): Promise<Step
 
 async function mustSleep(context: Context, subscription: SubscriptionRow, job: Job<EventCall>): Promise<boolean> {
   if (subscription.paused_at !== null) return true;
+  if (await isPaused(context, { id: subscription.lane_id })) return true;
   // A paused key hears of its pause, and of nothing else until it is resumed.
   if (subscription.key_paused) return job.payload.event.type !== "binding.paused";
   // Once calls get through again, new events do not queue behind the backlog, which might then never end.

@@ -1,11 +1,12 @@
 import { hostname } from "node:os";
 import type { Caller } from "../../accounts/caller.js";
 import type { Input, Output } from "../../contract/operations.js";
-import type { Run } from "../../contract/work.js";
+import type { Run } from "../../contract/runs.js";
 import type { Item, Stall } from "../../inbox/item.js";
 import { BLOCKED, GIVEN_UP } from "../../inbox/item.js";
 import { move } from "../../inbox/move.js";
 import { stalledItemsPage } from "../../inbox/open-items.js";
+import { isPaused } from "../../inbox/pause.js";
 import { watchLane } from "../../inbox/watch-lane.js";
 import { Refusal } from "../../platform/errors.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
@@ -25,7 +26,9 @@ import { ITEMS_PER_STEP } from "./verdict.js";
 type Asking = Input<"startRun">;
 
 /** Work without an allowance would stall again at once, so a run takes it as it is. */
-const ENDED_BY_CATCHING_UP = [...BLOCKED, ...GIVEN_UP].filter((stall) => stall !== "no_allowance");
+const ENDED_BY_CATCHING_UP = [...BLOCKED, ...GIVEN_UP].filter(
+  (stall) => stall !== "no_allowance" && stall !== "paused",
+);
 /** A lane that does not read what it is called for is still not listening. */
 const ENDED_BY_A_RUNNER: Stall[] = ["target_failing", "unreached"];
 
@@ -97,7 +100,10 @@ async function waitForRun(context: Context, caller: Caller, input: Asking, endsA
 async function nextRunAt(context: Context, lane: LaneRef, { id, max_per_hour }: Asking): Promise<number> {
   const runner = (await findRunner(context, lane.id)) as RunnerRow;
   if (isRunning(runner)) return runner.run_id === id ? 0 : Number.POSITIVE_INFINITY;
-  const hasWork = runner.verdict === null && (await itemsThatWantRun(context, lane, 1)).length > 0;
+  const hasWork =
+    runner.verdict === null &&
+    !(await isPaused(context, lane)) &&
+    (await itemsThatWantRun(context, lane, 1)).length > 0;
   return hasWork ? (capEndsAt(JSON.parse(runner.recent_starts), max_per_hour) ?? 0) : Number.POSITIVE_INFINITY;
 }
 

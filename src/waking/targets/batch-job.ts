@@ -9,7 +9,7 @@ import type { WriteContext } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
 import { sql } from "../../platform/store/sql.js";
 import type { Flag } from "../../platform/store/store.js";
-import { HOUR, SECOND } from "../../platform/time.js";
+import { DAY, HOUR, SECOND } from "../../platform/time.js";
 import { transportOf } from "../transports/index.js";
 import { spendAllowance } from "./allowance.js";
 import type { Batch } from "./batches.js";
@@ -49,6 +49,8 @@ export async function stepFor(
   target: Target | undefined,
   members: Item[],
 ): Promise<Step<Batch>> {
+  // Resuming hurries it.
+  if (target?.paused_at) return { action: "postpone", until: context.now + DAY };
   const isGathering = target?.held_batch_id === job.id;
   const notBefore = Math.max((isGathering && quietUntil(context, target)) || 0, target?.slow_until ?? 0);
   if (notBefore > context.now) return { action: "postpone", until: notBefore };

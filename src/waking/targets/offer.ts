@@ -13,7 +13,7 @@ import { findTarget, quietUntil } from "./target-rows.js";
 export async function offerToTarget(context: WriteContext, lane: LaneRef, offered: Item[]): Promise<void> {
   const target = await findTarget(context, lane.id);
   const items = offered.filter(({ kind }) => target && transportOf(target).carries.includes(kind));
-  if (!target || items.length === 0) return;
+  if (!target || target.paused_at !== null || items.length === 0) return;
   if (target.held_batch_id !== null)
     return void (await move(context, lane, items, { type: "batched", batchId: target.held_batch_id }));
 

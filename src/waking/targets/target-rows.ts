@@ -13,6 +13,8 @@ export interface Target extends RotatingSecret {
   lane: string;
   /** Its account's. */
   plan: string;
+  /** Its lane's. */
+  paused_at: number | null;
   kind: WakeKind;
   url: string;
   /** Sealed, as `Name: value`. */
@@ -29,7 +31,7 @@ export interface Target extends RotatingSecret {
 
 export function findTarget({ db }: Context, laneId: number): Promise<Target | undefined> {
   return db.find(sql`
-    SELECT wake_targets.*, lanes.name AS lane, accounts.plan
+    SELECT wake_targets.*, lanes.name AS lane, lanes.paused_at, accounts.plan
     FROM wake_targets JOIN lanes ON lanes.id = lane_id JOIN accounts ON accounts.id = lanes.account_id WHERE lane_id = ${laneId}`);
 }
 

@@ -4,6 +4,7 @@ import { isMcpEvent, mcpNameOf } from "../../../contract/mcp-events.js";
 import { itemAt } from "../../../inbox/items.js";
 import type { JournalEntry } from "../../../inbox/journal.js";
 import { EVENT_KEPT_FOR } from "../../../inbox/journal.js";
+import { isPaused } from "../../../inbox/pause.js";
 import type { Job, JobKind, Step } from "../../../jobs/job.js";
 import { hurry } from "../../../jobs/outbox.js";
 import { selectedAddresses } from "../../../mail/addresses/selection.js";
@@ -58,6 +59,9 @@ async function prepare(context: WriteContext, { queue, payload }: Job<EventCall>
   const item = event.item_seq ? await itemAt(context, event.item_seq) : undefined;
   if (item?.state === "closed") return skip("The work was closed before the call was due.");
   if (item?.put_off) return skip(SNOOZED_SINCE);
+
+  // Resuming hurries it.
+  if (await isPaused(context, { id: callback.lane_id })) return { action: "postpone", until: context.now + DAY };
 
   // Authority is checked again here, as it may have changed since the event landed.
   const standing = await confirm(context, { keyId: callback.key_id }).catch((error: unknown) => {
