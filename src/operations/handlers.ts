@@ -80,6 +80,8 @@ import { sendWithFiles } from "./sending.js";
 import { snoozeDelivery, snoozeHandoff } from "./snoozing.js";
 import { workerHandlers } from "./worker-handlers.js";
 
+const unbuilt = (): Promise<never> => Promise.reject(new Error("This route has no handler yet."));
+
 /** The compiler holds this table to `contract/operations.ts`: every operation, each with its own input and output. */
 export const handlers: Handlers = {
   whoami: { run: whoami },
@@ -210,6 +212,11 @@ export const handlers: Handlers = {
   startRun: { run: startRun },
   renewRun: { write: renewRun },
   finishRun: { write: finishRun },
+    addRunOutput: { run: unbuilt },
+  listRuns: { run: unbuilt },
+  getRun: { run: unbuilt },
+  getSpending: { run: unbuilt },
+  setBudget: { run: unbuilt },
   exportAccount: { run: exportAccount },
   getOverview: { run: getOverview },
   listLaneStates: { run: listLaneStates },

@@ -41,7 +41,7 @@ export async function renewRun(
 ): Promise<Output<"renewRun">> {
   await lockRun(context, lane, id);
   await extendLease(context, lane);
-  return { lease_seconds: RUN_LEASE / SECOND };
+  return { lease_seconds: RUN_LEASE / SECOND, stop: null };
 }
 
 export async function finishRun(
