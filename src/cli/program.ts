@@ -14,7 +14,9 @@ import { addMailboxCommands } from "./commands/mailbox.js";
 import { addOperatorCommands } from "./commands/operator.js";
 import { addPinCommands } from "./commands/pins.js";
 import { addRunCommand } from "./commands/run.js";
+import { addRunsCommand } from "./commands/runs.js";
 import { addScheduleCommands } from "./commands/schedules.js";
+import { addSteeringCommands } from "./commands/steering.js";
 import { addSubscriptionCommands } from "./commands/subscriptions.js";
 import { addWakeCommands } from "./commands/wake.js";
 
@@ -35,6 +37,7 @@ export function createProgram(): Command {
 
   program.commandsGroup("Everyday work, with WAKELANE_URL and WAKELANE_KEY:");
   addHandoffCommands(program);
+  addSteeringCommands(program);
   addLaterCommands(program);
   addScheduleCommands(program);
   addHookCommands(program);
@@ -48,6 +51,7 @@ export function createProgram(): Command {
   addSubscriptionCommands(program);
   addConnectCommand(program);
   addRunCommand(program);
+  addRunsCommand(program);
   addExportCommand(program);
 
   program.commandsGroup("For the operator, with the server's own settings:");

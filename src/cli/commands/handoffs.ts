@@ -14,17 +14,21 @@ export const NOTE_COLUMNS = {
   created: (note: NoteSummary) => time(note.created_at),
   from: (note: NoteSummary) => note.from,
   to: (note: NoteSummary) => note.to,
-  status: (note: NoteSummary) => note.status,
+  status: ({ status, outcome, is_result }: NoteSummary) =>
+    // A result's summary starts with its outcome, and its status is whether it has been read and closed.
+    outcome && !is_result && status ? `${status}, ${outcome}` : status,
   summary: (note: NoteSummary) => (note.is_result ? `Result: ${note.summary}` : note.summary),
 };
 
-function showNote(note: Note): string {
+function showNote(note: Note & { stalled?: boolean }): string {
   const head = facts({
     id: note.id,
     thread: note.thread_id,
     from: note.from,
     to: note.to ?? undefined,
     status: note.status ?? undefined,
+    outcome: note.outcome ?? undefined,
+    stalled: note.stalled ? `yes; \`wakelane why ${note.id}\` has the cause` : undefined,
     hop: note.hop ?? undefined,
     "result of": note.result_of ?? undefined,
     created: time(note.created_at),
@@ -35,13 +39,22 @@ function showNote(note: Note): string {
   return note.body ? `${head}\n\n${indented(note.body)}` : head;
 }
 
-async function showClosed({ id, result_id, already_answered }: Output<"closeHandoff">): Promise<string> {
-  if (!result_id) return `Closed ${id}.`;
-  if (already_answered) return `Closed ${id}. You answered it before, with ${result_id}; nothing more was sent.`;
+function showEnd({ id, outcome, is_result }: Note, failed: boolean): string {
+  if (is_result) return `Closed ${id}.`;
+  if (outcome === "cancelled") return `${id} had been cancelled.`;
+  if (outcome === "failed") return failed ? `Closed ${id} as failed.` : `${id} had been closed as failed.`;
+  return failed ? `${id} had been closed as done, and stays so.` : `Closed ${id}.`;
+}
+
+async function showClosed(closed: Output<"closeHandoff">, failed: boolean): Promise<string> {
+  const { result_id, already_answered } = closed;
+  const end = showEnd(closed, failed);
+  if (!result_id) return end;
+  if (already_answered) return `${end} You answered it before, with ${result_id}; nothing more was sent.`;
   const { to } = await api().getNote({ id: result_id });
   return to
-    ? `Closed ${id}. ${to} has the result as ${result_id}.`
-    : `Closed ${id}. The result is kept in its thread as ${result_id}, and is sent to nobody.`;
+    ? `${end} ${to} has the result as ${result_id}.`
+    : `${end} The result is kept in its thread as ${result_id}, and is sent to nobody.`;
 }
 
 export function addHandoffCommands(program: Parent): void {
@@ -59,7 +72,7 @@ export function addHandoffCommands(program: Parent): void {
     .option("--about <id>", "your own open work, which then waits for the answer")
     .addOption(inOption("hand it over"))
     .addOption(atOption("hand it over"))
-    .option("--wait", "wait for the answer, and print it")
+    .option("--wait", "wait for the answer, and print it; exit 1 if the work fails, is cancelled or stalls")
     .option(
       "--timeout <seconds>",
       "with --wait: exit 1 if there is none this long after it is handed over",
@@ -86,15 +99,16 @@ export function addHandoffCommands(program: Parent): void {
           : `Sent ${sent.id} to ${sent.to}, in the thread ${sent.thread_id}.`;
         if (!wait) return print(json, sent, () => saysSent);
         if (!json) warn(`${saysSent} Waiting for the answer.`);
-        const answer = await awaitAnswer(api(), sent, timeout);
-        if (!json && answer && !answer.is_result)
-          warn("This is no result, but a handoff back to you. Yours may still be open.");
-        const unanswered = sent.deliver_at ? "It was closed or called off" : `${sent.to} closed it`;
-        print(json, { ...sent, answer }, () => (answer ? showNote(answer) : `${unanswered} without an answer.`));
+        const { handoff, answer, failure } = await awaitAnswer(api(), sent, timeout);
+        if (json) sayJson({ ...handoff, answer });
+        if (failure) throw failure;
+        if (json) return;
+        if (answer && !answer.is_result) warn("This is no result, but a handoff back to you. Yours may still be open.");
+        say(answer ? showNote(answer) : `${handoff.to} closed it without an answer.`);
       },
     );
 
-  printing(program, "why", "say why a handoff, a mail or an approval has not been handled")
+  printing(program, "why", "say why a handoff, a mail or an approval has not been handled, or how a run ended")
     .argument("<id>")
     .action(async (id, { json }) => {
       print(json, await api().explain({ id }), ({ state, why, timeline }) => {
@@ -124,12 +138,13 @@ export function addHandoffCommands(program: Parent): void {
     .argument("<id>")
     .option("--result <text>", "the answer")
     .option("--result-file <file>", "read the answer from a file, or with - from standard input")
+    .option("--failed", "it could not be done; say why in the result")
     .addOption(attachOption())
-    .action(async (id, { json, result, resultFile, attach }) => {
+    .action(async (id, { json, result, resultFile, attach, failed = false }) => {
       const input = { id, result: await textFrom(result, resultFile), files: await filesFrom(attach) };
-      const closed = await api().closeHandoff(input);
+      const closed = await api().closeHandoff({ ...input, outcome: failed ? "failed" : undefined });
       if (json) sayJson(closed);
-      else say(await showClosed(closed));
+      else say(await showClosed(closed, failed));
     });
 
   writing("note", "store a note that wakes nobody")

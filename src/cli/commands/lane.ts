@@ -1,6 +1,7 @@
 import { sortedByName } from "../../client/by-name.js";
 import { api, listing, type Parent, print, printing } from "../command.js";
 import { facts, pageTable, time } from "../output.js";
+import { addLaneSteeringCommands, orElse } from "./steering.js";
 
 function showKeyOnce({ key_id, key }: { key_id: string; key: string }, lane: string): string {
   return `${facts({ lane, "key id": key_id, key })}\n\nThe key is shown only now. Give it to the lane's agent as WAKELANE_KEY.`;
@@ -35,6 +36,8 @@ export function addLaneCommands(program: Parent): void {
       print(json, await api().createLane({ name }), (made) => showKeyOnce(made, made.name));
     });
 
+  addLaneSteeringCommands(lane);
+
   printing(lane, "new-key", "make another key for a lane")
     .argument("<lane>")
     .option("--label <text>", "what the key is for")
@@ -62,13 +65,15 @@ export function addLaneCommands(program: Parent): void {
     });
 
   for (const [name, description, paused] of [
-    ["pause-key", "refuse a key until it is resumed", true],
+    ["pause-key", "refuse one key until it is resumed; its lane is still woken", true],
     ["resume-key", "let a paused key work again", false],
   ] as const) {
     printing(lane, name, description)
       .argument("<key-id>")
       .action(async (id, { json }) => {
-        print(json, await api().updateKey({ id, paused }), (key) => `${key.id} of ${key.lane} is ${key.status}.`);
+        const advice = `\`lane keys\` lists the ids. For a whole lane, use \`lane ${paused ? "pause" : "resume"}\`.`;
+        const key = await api().updateKey({ id, paused }).catch(orElse(advice));
+        print(json, key, () => `${key.id} of ${key.lane} is ${key.status}.`);
       });
   }
 
