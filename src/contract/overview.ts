@@ -17,6 +17,7 @@ const laneState = z
       "not_listening",
       "stalled",
       "paused",
+      "over_budget",
     ]),
     detail: z.string().describe("The same in a sentence."),
     paused: z.boolean().describe("The owner has paused it."),

@@ -35,7 +35,13 @@ const runRecord = z
   })
   .meta({ id: "RunRecord" });
 
-const budget = z.object({ usd: z.number().nullable(), tokens: z.int().nullable() });
+const budget = z.object({
+  lane: z.string(),
+  usd: z.number().nullable(),
+  tokens: z.int().nullable().describe("Input and output together."),
+  is_spent: z.boolean(),
+  warning: z.string().nullable().describe("Set if the lane's runs do not report what this budget limits."),
+});
 
 export const LARGEST_OUTPUT_BYTES = 64 * 1024;
 
@@ -48,7 +54,7 @@ export const runOperations = {
     summary: "For a runner: wait until the lane has work and no other run, and take it.",
     access: "any",
     input: z.strictObject({
-      id: runId.describe("New for each run. Asking again with it gives the same run."),
+      id: runId.describe("New for each run. Asking again with it gives the same run. Go on with the id in the answer."),
       wait: field.seconds(300).default(0),
       max_per_hour: field.wholeNumber(1, 3600).default(30),
       catch_up: z
@@ -60,7 +66,9 @@ export const runOperations = {
     output: z.object({
       run: run.nullable(),
       capped_until: field.timestamp.nullable().describe("Work is due, but max_per_hour holds it back until then."),
-
+      over_budget_until: field.timestamp
+        .nullable()
+        .describe("The lane has spent its daily budget, so no run starts until then, unless the owner raises it."),
       runs_as_server: z.boolean().describe("That user can read the server's data."),
     }),
   }),
@@ -92,7 +100,8 @@ export const runOperations = {
       offset: field
         .wholeNumber(0, Number.MAX_SAFE_INTEGER)
         .describe("The bytes printed before this text. What the server has already is skipped."),
-      text: field.text.refine((text) => Buffer.byteLength(text) <= LARGEST_OUTPUT_BYTES, "must be at most 64 KiB"),
+      // Not `field.text`, whose changes would shift the offsets. It is stored as bytes.
+      text: z.string().refine((text) => Buffer.byteLength(text) <= LARGEST_OUTPUT_BYTES, "must be at most 64 KiB"),
       spent: field.optional(reported).describe("So far."),
     }),
     output: z.object({ printed: z.int() }),
@@ -141,7 +150,7 @@ export const runOperations = {
     input: z.strictObject({ lane: field.laneName.optional(), days: field.wholeNumber(1, 30).default(14) }),
     output: z.object({
       days: z.array(spending.extend({ day: z.iso.date(), lane: z.string(), runs: z.int() })),
-      budgets: z.array(budget.extend({ lane: z.string(), is_spent: z.boolean() })),
+      budgets: z.array(budget),
     }),
   }),
   setBudget: operation({
@@ -149,6 +158,6 @@ export const runOperations = {
     summary: "Set what a lane's runs may cost in a UTC day. With neither field, it has no budget.",
     access: "owner",
     input: z.strictObject({ lane: field.laneName, usd: field.optional(dollars), tokens }),
-    output: budget.extend({ lane: z.string(), is_spent: z.boolean() }),
+    output: budget,
   }),
 };

@@ -19,7 +19,14 @@ interface Meaning {
   state(item: Item): Explanation["state"];
   why(lane: string, item: Item): string;
   /** Left out where the cause has an alert of its own, which is open for as long. */
-  alert?: { name: string; summary(lane: string): string; advice(items: Item[]): string; paceMs?: number };
+  alert?: {
+    name: string;
+    summary(lane: string): string;
+    advice(items: Item[]): string;
+    /** If there is a better view of it than the lane's. */
+    link?(items: Item[]): string | undefined;
+    paceMs?: number;
+  };
 }
 
 const ANOTHER_TRY = "Once the cause is mended, try it again with `wakelane lane retry`, or on the lane's page.";
@@ -45,6 +52,13 @@ export const LACKS = {
 function remediesFor(items: Item[]): string {
   const lacks = Object.values(LACKS).filter(({ words }) => items.some(({ detail }) => detail?.includes(words)));
   return lacks.map(({ remedy }) => remedy).join(" ");
+}
+
+/** The `detail` of work whose run failed is in our own words, and names the run. */
+function linkToLastRun(items: Item[]): string | undefined {
+  const [latest] = items.toSorted((a, b) => b.since - a.since);
+  const id = latest?.detail?.match(/\brun_[0-9a-f]+/)?.[0];
+  return id && `/runs/${id}`;
 }
 
 function whyUnread(lane: string, { woken_at, read_at }: Item): string {
@@ -108,6 +122,7 @@ export const STALLS: Record<Stall, Meaning> = {
       name: "runs-failing",
       summary: (lane) => `Runs of the lane "${lane}" are not getting its work done`,
       advice: () => ANOTHER_TRY,
+      link: linkToLastRun,
     },
   },
   claims_lapse: {
@@ -173,7 +188,7 @@ export const stallAlerts = new Map<Item["reason"], Alert>(
       return {
         summary: alert.summary(lane.name),
         body: `${[...lines, ...more].join("\n")}\n\n${alert.advice(items)} This note closes by itself when that is over.`,
-        link: `/lanes/${lane.name}`,
+        link: alert.link?.(items) ?? `/lanes/${lane.name}`,
       };
     };
     return [[stall, { name: alert.name, paceMs: alert.paceMs, check }]];

@@ -19,6 +19,7 @@ import type { Context } from "../platform/runtime/context.js";
 import { sql } from "../platform/store/sql.js";
 import type { Reason } from "../waking/explain-item.js";
 import { explainItem } from "../waking/explain-item.js";
+import { explainRun } from "../waking/runs/read-runs.js";
 
 /** Why something has not been handled. For each kind, this finds the item behind an id, or says why there is none. */
 const FINDERS: Record<ItemKind, (context: Context, caller: Caller, id: string) => Promise<number | Reason>> = {
@@ -58,6 +59,7 @@ const FINDERS: Record<ItemKind, (context: Context, caller: Caller, id: string) =
 
 export async function explain(context: Context, caller: Caller, { id }: Input<"explain">): Promise<Explanation> {
   if (id.startsWith("fup_")) return explainFollowUp(context, caller, id);
+  if (id.startsWith("run_")) return explainRun(context, caller, id);
   const kind = kindOfId(id);
   if (!kind) throw notFound(`handoff, mail or approval ${id}`, "Their ids start with note_, dlv_ and apr_.");
   const found = await FINDERS[kind](context, caller, id);

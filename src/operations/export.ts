@@ -24,10 +24,11 @@ import { Pacer } from "../platform/runtime/pacer.js";
 import type { Page, PageRequest } from "../platform/store/paging.js";
 import { countWithin, oldestFirst, toAwaitedPage, toPage } from "../platform/store/paging.js";
 import { type Sql, sql } from "../platform/store/sql.js";
-import { isoTime } from "../platform/time.js";
+import { DAY, isoTime } from "../platform/time.js";
 import { VERSION } from "../platform/version.js";
-import { listWakes } from "../waking/delivery-log.js";
+import { LOG_KEPT_FOR, listWakes } from "../waking/delivery-log.js";
 import { listSubscriptions } from "../waking/events/subscriptions.js";
+import { getRun, getSpending, listRuns } from "../waking/runs/read-runs.js";
 import { getWakeTarget } from "../waking/targets/targets.js";
 import { listKeys } from "./keys.js";
 import { listLater } from "./later.js";
@@ -126,6 +127,9 @@ async function* linesOf(context: Context, caller: Caller): AsyncGenerator<Line> 
   for await (const lane of all(listLanes)) {
     const wake = await getWakeTarget(context, caller, { lane: lane.name }).catch(unlessNotFound);
     yield { type: "lane", data: { ...lane, wake } };
+    const { days, budgets } = await getSpending(context, caller, { lane: lane.name, days: LOG_KEPT_FOR / DAY + 1 });
+    for (const data of budgets) yield { type: "budget", data };
+    for (const data of days) yield { type: "spending", data };
   }
   const lists: Record<string, List<object>> = {
     key: listKeys,
@@ -145,6 +149,10 @@ async function* linesOf(context: Context, caller: Caller): AsyncGenerator<Line> 
     for await (const data of all(list)) yield { type, data };
   }
 
+  for await (const { id } of all(listRuns)) {
+    const run = await getRun(context, caller, { id, after: 0, wait: 0 }).catch(unlessNotFound);
+    if (run) yield { type: "run", data: run };
+  }
   for await (const file of all(pageOfFiles))
     yield { type: "file", data: viewFile(file), raw: rawChunks(context, file.raw_id) };
   for await (const delivery of all(deliveryRows)) {

@@ -60,7 +60,10 @@ import {
 } from "../waking/events/subscriptions.js";
 import { pauseLane, resumeLane } from "../waking/pausing.js";
 import { retryWork } from "../waking/retrying.js";
+import { setBudget } from "../waking/runs/budgets.js";
 import { finishRun, renewRun } from "../waking/runs/end-run.js";
+import { getRun, getSpending, listRuns } from "../waking/runs/read-runs.js";
+import { addRunOutput } from "../waking/runs/reports.js";
 import { startRun } from "../waking/runs/start-run.js";
 import { getUsage } from "../waking/targets/allowance.js";
 import { retryWake } from "../waking/targets/manual-retry.js";
@@ -79,8 +82,6 @@ import { getOverview, listLaneStates } from "./overview.js";
 import { sendWithFiles } from "./sending.js";
 import { snoozeDelivery, snoozeHandoff } from "./snoozing.js";
 import { workerHandlers } from "./worker-handlers.js";
-
-const unbuilt = (): Promise<never> => Promise.reject(new Error("This route has no handler yet."));
 
 /** The compiler holds this table to `contract/operations.ts`: every operation, each with its own input and output. */
 export const handlers: Handlers = {
@@ -210,13 +211,13 @@ export const handlers: Handlers = {
 
   explain: { run: explain },
   startRun: { run: startRun },
-  renewRun: { write: renewRun },
-  finishRun: { write: finishRun },
-    addRunOutput: { run: unbuilt },
-  listRuns: { run: unbuilt },
-  getRun: { run: unbuilt },
-  getSpending: { run: unbuilt },
-  setBudget: { run: unbuilt },
+  renewRun: { run: renewRun },
+  finishRun: { run: finishRun },
+  addRunOutput: { run: addRunOutput },
+  listRuns: { run: listRuns },
+  getRun: { run: getRun },
+  getSpending: { run: getSpending },
+  setBudget: { write: setBudget },
   exportAccount: { run: exportAccount },
   getOverview: { run: getOverview },
   listLaneStates: { run: listLaneStates },

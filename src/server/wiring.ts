@@ -51,6 +51,7 @@ import {
   wakeSubscriptionsOfKey,
 } from "../waking/events/subscriptions.js";
 import { afterKeyResumed, reconsider, stopWaiting } from "../waking/reconsider.js";
+import { budgetIsSpent, budgetIsUnmeasured, budgetRenewal } from "../waking/runs/budgets.js";
 import { endRunOfKey, runLease } from "../waking/runs/end-run.js";
 import { stopRunIfIdle } from "../waking/runs/stopping.js";
 import { allowanceIsSpent } from "../waking/targets/allowance.js";
@@ -69,7 +70,7 @@ export const reactions: Reactions = {
     else if (item.reason === "time_came") await welcomeReminder(context, lane, item);
   },
   "item.given_up": async (context, { item }) => (item.kind === "handoff" ? noteStall(context, item) : undefined),
-  "items.taken_away": (context, { lane }) => stopRunIfIdle(context, lane),
+  "items.taken_away": (context, { lane, items }) => stopRunIfIdle(context, lane, items),
   async "journal.appended"(context, { lane, entry }) {
     await fanOut(context, entry);
     await fanOutToCallbacks(context, entry, lane);
@@ -134,6 +135,8 @@ const alerts: Alert[] = [
   subscriptionIsDown,
   hostIsDown,
   allowanceIsSpent,
+  budgetIsSpent,
+  budgetIsUnmeasured,
   approvalsWait,
   mailIsHeld,
   mailboxIsDown,
@@ -160,6 +163,7 @@ export const jobKinds: JobKind[] = [
   wakeBatch,
   catchUpJob,
   runLease,
+  budgetRenewal,
   subscriptionEvent,
   stragglingEvent,
   subscriptionProbe,

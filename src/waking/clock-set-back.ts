@@ -2,6 +2,8 @@ import { review } from "../inbox/alerts.js";
 import type { WriteContext } from "../platform/runtime/context.js";
 import { sql } from "../platform/store/sql.js";
 import { restartDeadlines } from "./deadlines.js";
+import { reviewBudget } from "./runs/budgets.js";
+import { bringSpendingBack } from "./runs/spending.js";
 import { allowanceIsSpent } from "./targets/allowance.js";
 import { LONGEST_PAUSE } from "./targets/batch-job.js";
 
@@ -25,6 +27,7 @@ export async function restartWaits(context: WriteContext, after: number): Promis
     UPDATE runners SET lease_until = lease_until - (seen_at - ${now}), connected_until = connected_until - (seen_at - ${now}),
       started_at = started_at - (seen_at - ${now}), recent_starts = '[]', capped_until = NULL, seen_at = ${now}
         WHERE seen_at > ${after}`);
+  for (const lane of await bringSpendingBack(context)) await reviewBudget(context, lane);
   // It may be last month again, whose allowance was spent.
   const wereSpent = await db.all<{ account_id: number }>(
     sql`SELECT account_id FROM alerts WHERE cause = ${allowanceIsSpent.name} AND is_open = 0`,

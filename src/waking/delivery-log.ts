@@ -8,7 +8,11 @@ import type { WakeAttempt } from "../contract/wake.js";
 import { type Attempt, attemptsOfAccount, attemptsOfQueue, viewReport } from "../jobs/attempt-log.js";
 import type { Context } from "../platform/runtime/context.js";
 import { toPage } from "../platform/store/paging.js";
+import { DAY } from "../platform/time.js";
 import { type Batch, WAKE, wakeQueue } from "./targets/batches.js";
+
+/** The records of runs, and what they cost, go with the log. */
+export const LOG_KEPT_FOR = 90 * DAY;
 
 export async function listWakes(
   context: Context,
@@ -26,6 +30,7 @@ export function viewAttempt(attempt: Attempt<Batch>): WakeAttempt {
   const { job_id, lane, payload } = attempt;
   const idsOf = (kind: ItemKind): string[] => payload.object_ids.filter((id) => kindOfId(id) === kind);
   return {
+    // Of a run, this is the run's id.
     batch_id: job_id,
     lane,
     ...viewWakeReport(attempt),

@@ -56,7 +56,8 @@ async function oldestOfEachStall({ db }: Context, lane: LaneRef): Promise<Item[]
 
 const WORDS: Partial<Record<Stall, LaneState["state"]>> = { no_allowance: "withheld", unread: "not_listening" };
 
-function stuck({ lane, isPaused, workingKeys, targetOutage, subscribers }: Ways, [item]: Item[]): Verdict | undefined {
+function stuck(ways: Ways, [item]: Item[]): Verdict | undefined {
+  const { lane, isPaused, workingKeys, targetOutage, subscribers, overBudget } = ways;
   if (isPaused)
     return { state: "paused", detail: "You have paused it. Work still lands, and waits until you resume it." };
   // The owner can be signed in without a key.
@@ -65,6 +66,7 @@ function stuck({ lane, isPaused, workingKeys, targetOutage, subscribers }: Ways,
   if (targetOutage?.down_at) return { state: "failing", detail: targetOutage.last_error };
   const down = subscribers.find(({ outage }) => outage?.down_at);
   if (down) return { state: "failing", detail: `Its ${down.noun} is failing: ${asClause(down.outage?.last_error)}.` };
+  if (overBudget) return { state: "over_budget", detail: `${overBudget.why}.` };
   if (!item) return undefined;
   const stall = item.reason as Stall;
   return { state: WORDS[stall] ?? "stalled", detail: `${item.object_id}: ${STALLS[stall].why(lane.name, item)}.` };

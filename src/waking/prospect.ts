@@ -34,7 +34,9 @@ export interface Prospect {
 export async function prospectOf(context: Context, ways: Ways, item: Item): Promise<Prospect> {
   if (ways.isPaused) return stalledBy("paused", null, ways, item);
   const byTarget = targetCarries(ways, item) ? await throughTarget(context, ways, item) : undefined;
-  const byRunner = isConnected(context, ways.runner) ? throughRunner(context, ways.runner) : undefined;
+  const byRunner = isConnected(context, ways.runner) ? throughRunner(context, ways, ways.runner) : undefined;
+  // A budget holds back runs, and no calls.
+  if (ways.overBudget && byTarget?.by) return byTarget;
   return (
     byRunner ??
     byTarget ??
@@ -43,7 +45,9 @@ export async function prospectOf(context: Context, ways: Ways, item: Item): Prom
   );
 }
 
-function throughRunner({ now }: Context, runner: RunnerRow): Prospect {
+function throughRunner({ now }: Context, { overBudget }: Ways, runner: RunnerRow): Prospect {
+  // It names no time to look again, since the budget may be raised, or the runner go, long before the day ends.
+  if (overBudget) return { by: "runner", state: "over_budget", why: overBudget.why };
   const at = runner.capped_until ?? 0;
   if (at <= now) return { by: "runner", state: "waking", why: "The runner's next run will have it" };
   return {

@@ -7,6 +7,8 @@ import type { Flag } from "../platform/store/store.js";
 import { callbacksThatWake } from "./events/mcp/callback-rows.js";
 import { subscriptionsThatWake } from "./events/subscription-rows.js";
 import type { Outage } from "./outages.js";
+import type { OverBudget } from "./runs/budgets.js";
+import { overBudget } from "./runs/budgets.js";
 import type { RunnerRow } from "./runs/runner-rows.js";
 import { findRunner } from "./runs/runner-rows.js";
 import { wakeQueue } from "./targets/batches.js";
@@ -25,6 +27,8 @@ export interface Ways {
   target: Target | undefined;
   targetOutage: Outage | undefined;
   runner: RunnerRow | undefined;
+  /** Set while the budget holds its runner back. */
+  overBudget: OverBudget | undefined;
   subscribers: Subscriber[];
 }
 
@@ -50,6 +54,7 @@ export async function waysOf(context: Context, lane: LaneRef): Promise<Ways> {
   const outages = await context.db.all<Outage>(sql`SELECT * FROM outages WHERE lane_id = ${lane.id}`);
   const outageOf = (id: string): Outage | undefined => outages.find(({ endpoint_id }) => endpoint_id === id);
   const subscribers = [...(await subscriptionsThatWake(context, lane)), ...(await callbacksThatWake(context, lane))];
+  const runner = await findRunner(context, lane.id);
   return {
     lane,
     isWatched: facts.was_wakeable === 1 && lane.name !== OWNER_LANE,
@@ -58,7 +63,8 @@ export async function waysOf(context: Context, lane: LaneRef): Promise<Ways> {
     unreadSince: facts.unread_since,
     target: await findTarget(context, lane.id),
     targetOutage: outageOf(wakeQueue(lane.id)),
-    runner: await findRunner(context, lane.id),
+    runner,
+    overBudget: runner && (await overBudget(context, lane)),
     subscribers: subscribers.map((subscriber) => ({ ...subscriber, outage: outageOf(subscriber.id) })),
   };
 }

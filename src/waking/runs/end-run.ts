@@ -8,11 +8,13 @@ import { lockItems } from "../../inbox/items.js";
 import { move } from "../../inbox/move.js";
 import { isClaimedIn, openItemsPage } from "../../inbox/open-items.js";
 import { MOST_TRIES } from "../../inbox/transitions.js";
+import { watchLane } from "../../inbox/watch-lane.js";
 import { logAttempt } from "../../jobs/attempt-log.js";
 import type { JobKind } from "../../jobs/job.js";
 import { enqueue, laneJob } from "../../jobs/outbox.js";
 import { conflict } from "../../platform/errors.js";
-import type { Context, WriteContext } from "../../platform/runtime/context.js";
+import type { Commit, Context, WriteContext } from "../../platform/runtime/context.js";
+import { transact } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
 import { laneTopic } from "../../platform/runtime/events.js";
 import { assignments, sql } from "../../platform/store/sql.js";
@@ -20,8 +22,12 @@ import { isoTimeOrNull, SECOND } from "../../platform/time.js";
 import { batchJob } from "../targets/batches.js";
 import type { Briefing } from "./briefing.js";
 import { briefingOf } from "./briefing.js";
-import type { Running } from "./runner-rows.js";
+import { reviewBudget } from "./budgets.js";
+import { recordSpent } from "./reports.js";
+import { recordEnd } from "./run-rows.js";
+import type { Running, Stop } from "./runner-rows.js";
 import { findRunner, isRunning, RECONNECTS_WITHIN, RUN_LEASE } from "./runner-rows.js";
+import { stopInForce } from "./stopping.js";
 import { keepVerdict, passVerdictOn } from "./verdict.js";
 
 type Ending = { ended: Input<"finishRun">["ended"] | "lost" | "key_revoked"; exit_code?: number | null | undefined };
@@ -35,21 +41,34 @@ export async function extendLease(context: WriteContext, lane: LaneRef): Promise
 }
 
 export async function renewRun(
-  context: WriteContext,
-  { lane }: Caller,
-  { id }: Input<"renewRun">,
+  context: Context,
+  caller: Caller,
+  { id, wait }: Input<"renewRun">,
 ): Promise<Output<"renewRun">> {
-  await lockRun(context, lane, id);
-  await extendLease(context, lane);
-  return { lease_seconds: RUN_LEASE / SECOND, stop: null };
+  const { lane } = caller;
+  await transact(context.services, async (writing) => {
+    await lockRun(writing, lane, id);
+    await extendLease(writing, lane);
+  });
+  let stop: Stop | null = null;
+  for await (const _ of watchLane(context, caller, lane.id, wait * SECOND)) {
+    const run = await findRunner(context, lane.id);
+    if (!isRunning(run) || run.run_id !== id) break;
+    stop = await stopInForce(context, lane, run);
+    if (stop) break;
+  }
+  return { lease_seconds: RUN_LEASE / SECOND, stop };
 }
 
 export async function finishRun(
-  context: WriteContext,
+  context: Context,
   { lane }: Caller,
   input: Input<"finishRun">,
+  commit: Commit<Output<"finishRun">>,
 ): Promise<Output<"finishRun">> {
-  return endRun(context, lane, await lockRun(context, lane, input.id), input);
+  // First, so that the next run finds it in the budget.
+  await recordSpent(context, lane, input.id, input.spent);
+  return commit(async (writing) => endRun(writing, lane, await lockRun(writing, lane, input.id), input));
 }
 
 /** Frees the lane for the next run: when its runner has stopped renewing, and when a verdict has yet to reach a backlog. */
@@ -86,7 +105,7 @@ async function endRun(
   const { db, now, services } = context;
   const isGone = ending.ended === "lost" || ending.ended === "key_revoked";
   const seen = isGone ? { connected_until: run.seen_at } : { seen_at: now, connected_until: now + RECONNECTS_WITHIN };
-  const idle = { run_id: null, key_id: null, started_at: null, lease_until: null, briefing: null };
+  const idle = { run_id: null, key_id: null, started_at: null, lease_until: null, briefing: null, stop: null };
   await db.run(sql`UPDATE runners SET ${assignments({ ...idle, ...seen })} WHERE lane_id = ${lane.id}`);
 
   const briefing = briefingOf(run);
@@ -106,10 +125,11 @@ async function endRun(
   );
 
   const failsBacklog = briefing.hasBacklog && blame === "all";
-  const error = causeOf(ending, failed.size > 0 || (failsBacklog && !loose));
+  const stop = ending.ended === "stopped" ? run.stop : await stopInForce(context, lane, run);
+  const error = stop ? WHY_STOPPED[stop] : causeOf(ending, failed.size > 0 || (failsBacklog && !loose));
   // A lost runner's lease was the wait.
   const waits = services.settings.wakeRetryWaits.slice(0, MOST_TRIES).map((wait) => (isGone ? 0 : wait));
-  const failure = error === null ? undefined : { error, waits };
+  const failure = error === null ? undefined : { error: `${error} See ${run.run_id}.`, waits };
   const moved = await move(context, lane, left, (item) => ({
     type: "run_ended",
     keepsClaim: isElsewhere(item),
@@ -137,14 +157,18 @@ async function endRun(
     null,
   );
 
+  const exit_code = ending.exit_code ?? null;
+  const status = stop || isCutShort(ending) ? "stopped" : error === null ? "succeeded" : "failed";
+  await recordEnd(context, lane, run.run_id, { at: run.started_at, status, exit_code, error });
+  await reviewBudget(context, lane);
   const { batch, attempt } = briefing;
   await logAttempt(
     context,
     { ...batchJob(lane, run.run_id), payload: batch, attempts: attempt, failures: 0 },
     {
-      outcome: error === null ? "delivered" : "failed",
+      outcome: stop ? "skipped" : error === null ? "delivered" : "failed",
       error,
-      status: ending.exit_code ?? null,
+      status: exit_code,
       at: run.started_at,
       duration_ms: isGone ? null : Math.max(0, now - run.started_at),
       next_attempt_at: nextAt,
@@ -159,11 +183,12 @@ async function blameFor(
   lane: LaneRef,
   run: Running,
   { lastSeq, hasBacklog }: Briefing,
-  { ended, exit_code }: Ending,
+  ending: Ending,
 ): Promise<"none" | "claimed" | "all"> {
-  if (ended === "stopped" || ended === "key_revoked") return "none";
+  // Also after a pause that was taken back, during which its agent may have been turned away.
+  if (run.stop || isCutShort(ending)) return "none";
   // It was waiting, and the answer came before the run had ended. That answer's own run takes it up.
-  for (const kind of exit_code === 0 ? (["handoff", "decision"] as const) : []) {
+  for (const kind of ending.exit_code === 0 ? (["handoff", "decision"] as const) : []) {
     const unseen = openItemsPage(
       lane,
       kind,
@@ -178,6 +203,15 @@ async function blameFor(
     AND (run_id = ${run.run_id} OR seq + 0 <= ${hasBacklog ? lastSeq : 0}) ORDER BY closed_at LIMIT 1`);
   return madeProgress ? "claimed" : "all";
 }
+
+function isCutShort({ ended }: Ending): boolean {
+  return ended === "stopped" || ended === "key_revoked";
+}
+
+const WHY_STOPPED: Record<Stop, string> = {
+  paused: "The owner paused the lane.",
+  cancelled: "Its work was cancelled or taken away, and it had no other.",
+};
 
 function causeOf({ ended, exit_code }: Ending, leftOpen: boolean): string | null {
   if (ended === "lost") return "The server heard no more from the runner, and the run's lease ran out.";

@@ -2,6 +2,8 @@ import type { Context } from "../../platform/runtime/context.js";
 import { sql } from "../../platform/store/sql.js";
 import { SECOND } from "../../platform/time.js";
 
+export type Stop = "paused" | "cancelled";
+
 /** All that a lane's runners share. It changes only under the lane's lock. */
 export interface RunnerRow {
   lane_id: number;
@@ -18,6 +20,8 @@ export interface RunnerRow {
   briefing: string | null;
   /** A `Verdict` in JSON, while it is being passed on to the last run's backlog. No run starts meanwhile. */
   verdict: string | null;
+  /** Why the run was told to stop. A pause stays here after the lane is resumed. */
+  stop: Stop | null;
 }
 
 export type Running = RunnerRow & { run_id: string; key_id: string; started_at: number; lease_until: number };

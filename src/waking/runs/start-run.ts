@@ -13,12 +13,15 @@ import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { readContext, transact } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
 import { assignments, row, sql } from "../../platform/store/sql.js";
-import { HOUR, isoTime, SECOND } from "../../platform/time.js";
+import { HOUR, isoTimeOrNull, SECOND } from "../../platform/time.js";
 import { welcome } from "../reconsider.js";
 import { brief, briefingOf, itemsThatWantRun } from "./briefing.js";
+import { overBudget } from "./budgets.js";
 import { extendLease } from "./end-run.js";
+import { findRun, recordStart } from "./run-rows.js";
 import type { RunnerRow } from "./runner-rows.js";
 import { findRunner, isRunning, RECONNECTS_WITHIN, RUN_LEASE } from "./runner-rows.js";
+import { addToDay } from "./spending.js";
 import { ITEMS_PER_STEP } from "./verdict.js";
 
 /** The server decides when a lane's command runs, so that the rules hold across runners and their restarts. */
@@ -51,7 +54,9 @@ export async function startRun(context: Context, caller: Caller, input: Asking):
   if (context.hangUp?.().aborted) await transact(services, (writing) => setConnected(writing, lane, writing.now));
   return {
     run,
-    capped_until: run ? null : await heldBackUntil(readContext(services), lane, input),
+    ...(run
+      ? { capped_until: null, over_budget_until: null }
+      : await whatHoldsBack(readContext(services), lane, input)),
     runs_as_server: [0, process.getuid?.()].some((uid) => input.user === `${uid}@${hostname()}`),
   };
 }
@@ -97,19 +102,41 @@ async function waitForRun(context: Context, caller: Caller, input: Asking, endsA
 }
 
 /** Infinity if only some event can lead to a run. */
-async function nextRunAt(context: Context, lane: LaneRef, { id, max_per_hour }: Asking): Promise<number> {
+async function nextRunAt(context: Context, lane: LaneRef, input: Asking): Promise<number> {
   const runner = (await findRunner(context, lane.id)) as RunnerRow;
-  if (isRunning(runner)) return runner.run_id === id ? 0 : Number.POSITIVE_INFINITY;
+  if (isRunning(runner)) {
+    const askedAs = (await findRun(context, lane, runner.run_id))?.asked_as ?? runner.run_id;
+    return askedAs === input.id ? 0 : Number.POSITIVE_INFINITY;
+  }
+  const at = await workIsDueAt(context, lane, runner, input);
+  return Number.isFinite(at) ? Math.max(at, (await overBudget(context, lane))?.until ?? 0) : at;
+}
+
+/** Whatever the budget says. */
+async function workIsDueAt(
+  context: Context,
+  lane: LaneRef,
+  runner: RunnerRow,
+  { max_per_hour }: Asking,
+): Promise<number> {
   const hasWork =
+    !isRunning(runner) &&
     runner.verdict === null &&
     !(await isPaused(context, lane)) &&
     (await itemsThatWantRun(context, lane, 1)).length > 0;
   return hasWork ? (capEndsAt(JSON.parse(runner.recent_starts), max_per_hour) ?? 0) : Number.POSITIVE_INFINITY;
 }
 
-async function heldBackUntil(context: Context, lane: LaneRef, input: Asking): Promise<string | null> {
-  const at = await nextRunAt(context, lane, input);
-  return at > context.now && Number.isFinite(at) ? isoTime(at) : null;
+async function whatHoldsBack(
+  context: Context,
+  lane: LaneRef,
+  input: Asking,
+): Promise<Pick<Output<"startRun">, "capped_until" | "over_budget_until">> {
+  const at = await workIsDueAt(context, lane, (await findRunner(context, lane.id)) as RunnerRow, input);
+  return {
+    capped_until: isoTimeOrNull(at > context.now && Number.isFinite(at) ? at : null),
+    over_budget_until: isoTimeOrNull((await overBudget(context, lane))?.until ?? null),
+  };
 }
 
 function capEndsAt(starts: number[], mostPerHour: number): number | null {
@@ -123,14 +150,16 @@ async function begin(context: WriteContext, { lane, keyId }: Caller, input: Aski
   if ((await nextRunAt(context, lane, input)) > now) return undefined;
   const runner = (await findRunner(context, lane.id)) as RunnerRow;
   await extendLease(context, lane);
-  const run = { id: input.id, lane: lane.name, lease_seconds: RUN_LEASE / SECOND };
+  const run = { lane: lane.name, lease_seconds: RUN_LEASE / SECOND };
   // The answer that told this runner of its run was lost.
-  if (isRunning(runner)) return { ...run, work: briefingOf(runner).work };
+  if (isRunning(runner)) return { id: runner.run_id, ...run, work: briefingOf(runner).work };
 
   const { briefing, taken } = await brief(context, lane);
+  const id = await recordStart(context, lane, input.id, briefing);
+  await addToDay(context, lane, { runs: 1 });
   const starts: number[] = [...JSON.parse(runner.recent_starts).filter((at: number) => at > now - HOUR), now];
   const started = {
-    run_id: input.id,
+    run_id: id,
     key_id: keyId,
     started_at: now,
     briefing: JSON.stringify(briefing),
@@ -139,6 +168,6 @@ async function begin(context: WriteContext, { lane, keyId }: Caller, input: Aski
     capped_until: capEndsAt(starts, input.max_per_hour),
   };
   await db.run(sql`UPDATE runners SET ${assignments(started)} WHERE lane_id = ${lane.id}`);
-  await move(context, lane, taken, { type: "run_started", runId: input.id });
-  return { ...run, work: briefing.work };
+  await move(context, lane, taken, { type: "run_started", runId: id });
+  return { id, ...run, work: briefing.work };
 }
