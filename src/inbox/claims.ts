@@ -1,5 +1,6 @@
 import type { Caller } from "../accounts/caller.js";
 import type { Claim, Claiming } from "../contract/work.js";
+import { WORKER_CLAIM_PREFIX } from "../contract/workers.js";
 import { conflict } from "../platform/errors.js";
 import { newId } from "../platform/ids.js";
 import type { WriteContext } from "../platform/runtime/context.js";
@@ -51,11 +52,13 @@ export async function endClaim(
   how: Happenings["claim_ended"]["how"],
 ): Promise<void> {
   const since = item.claimed_at ?? context.now;
+  // A loop has several pieces in hand at once, so an ask that names none of them says nothing about this one.
+  const mayGuess = how !== "key_revoked" && !item.claim_id?.startsWith(WORKER_CLAIM_PREFIX);
   await move(context, lane, [item], {
     type: "claim_ended",
     // An agent that stops because of a pause has not failed, and must be woken again after it.
     how: how !== "key_revoked" && (await isPaused(context, lane)) ? "lane_paused" : how,
-    guess: how === "key_revoked" ? undefined : askedSince(await latestLooseAsk(context, lane), since),
+    guess: mayGuess ? askedSince(await latestLooseAsk(context, lane), since) : undefined,
     wasAnswered: how === "given_back" && (await wasAnsweredSince(context, lane, since)),
   });
 }
