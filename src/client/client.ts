@@ -1,5 +1,6 @@
 import { type Download, download } from "../contract/mail-fields.js";
 import { type Arguments, type OperationName, type Output, operationNames, operations } from "../contract/operations.js";
+import { withRetries } from "./retrying.js";
 import { type CallOptions, type ClientOptions, readJson, request } from "./transport.js";
 
 type Answer<Name extends OperationName> = Output<Name> extends Download ? Blob : Output<Name>;
@@ -15,10 +16,11 @@ export type Client = { [Name in OperationName]: Method<Name> };
 export function createClient(client: ClientOptions): Client {
   const methods = operationNames.map((name) => [
     name,
-    async (input: object = {}, options?: CallOptions) => {
-      const response = await request(client, operations[name], input, options);
-      return operations[name].output === download ? response.blob() : readJson(response);
-    },
+    (input: object = {}, options: CallOptions = {}) =>
+      withRetries(client, operations[name], options, async (keyed) => {
+        const response = await request(client, operations[name], input, keyed);
+        return operations[name].output === download ? response.blob() : readJson(response);
+      }),
   ]);
   return Object.fromEntries(methods);
 }

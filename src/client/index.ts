@@ -10,6 +10,8 @@ export type { LaneState } from "../contract/overview.js";
 export type { Schedule } from "../contract/schedules.js";
 export type { EventAttempt, StreamEvent, Subscription } from "../contract/subscriptions.js";
 export type { LaneWakeBody, WakeAttempt, WakeBody, WakeHandoff, WakeTarget } from "../contract/wake.js";
+export type { Piece } from "../contract/workers.js";
 export { type Client, createClient, paginate } from "./client.js";
 export { type CallOptions, type ClientOptions, DEFAULT_URL, WakelaneError } from "./transport.js";
 export { type CallHeaders, type VerifyOptions, verifyStandardWebhook, verifyWake } from "./verify.js";
+export { type WorkHandler, type WorkOptions, type WorkResult, work } from "./work.js";

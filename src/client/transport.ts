@@ -9,10 +9,12 @@ export interface ClientOptions {
   /** Null is for a page on the server's own origin, which has the sign-in cookie. */
   key: string | null;
   fetch?: typeof fetch;
+  /** How often a read or a send is repeated after a failure that may pass. 3 unless given. With 0, sends get no key of ours. */
+  retries?: number;
 }
 
 export interface CallOptions {
-  /** Makes a send safe to repeat for 24 hours. */
+  /** Makes a send safe to repeat for 24 hours, also by a later run. Without one, the client makes one for its own retries. */
   idempotencyKey?: string;
   signal?: AbortSignal;
 }
@@ -27,6 +29,8 @@ export class WakelaneError extends Error {
     message: string,
     /** Further fields of the error, such as `cap` and `resets_at`. */
     readonly details: Record<string, unknown> = {},
+    /** How long the server asked us to wait. */
+    readonly retryAfterSeconds?: number,
   ) {
     super(message);
   }
@@ -71,7 +75,9 @@ export async function request(
   if (response.ok) return response;
 
   const { code, message, ...details } = (await readJson<{ error?: Record<string, string> }>(response))?.error ?? {};
-  throw code && message ? new WakelaneError(response.status, code, message, details) : unexpected(response);
+  throw code && message
+    ? new WakelaneError(response.status, code, message, details, retryAfter(response))
+    : unexpected(response);
 }
 
 export function readJson<T>(response: Response): Promise<T> {
@@ -81,11 +87,21 @@ export function readJson<T>(response: Response): Promise<T> {
   );
 }
 
-function unexpected({ status, url }: Response): WakelaneError {
+/** Seconds, or a date (RFC 9110, 10.2.3). */
+function retryAfter({ headers }: Response): number | undefined {
+  const value = headers.get("retry-after") ?? "";
+  const seconds = /^\d+$/.test(value) ? Number(value) : (Date.parse(value) - Date.now()) / 1000;
+  return seconds >= 0 ? seconds : undefined;
+}
+
+function unexpected(response: Response): WakelaneError {
+  const { status, url } = response;
   return new WakelaneError(
     status,
     "unexpected_answer",
     `${url} answered ${status}, but not as Wakelane does. Check the server's URL.`,
+    {},
+    retryAfter(response),
   );
 }
 

@@ -57,6 +57,8 @@ export async function startWorld({
     ...createClient({
       url: "http://server",
       key,
+      // One call is one request, so that a test sees each refusal.
+      retries: 0,
       fetch: (url, init) => fetch(String(url).replace("http://server", server.url), init),
     }),
     key,
