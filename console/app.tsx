@@ -22,6 +22,7 @@ import { MailboxesPage } from "./mailboxes/mailboxes-page.js";
 import { Page, Tab, To } from "./parts/layout.js";
 import { Loaded } from "./parts/loading.js";
 import { Problem } from "./parts/status.js";
+import { RunPage } from "./runs/run-page.js";
 import { SchedulesPage } from "./schedules/schedules-page.js";
 import { SignInPage, useLinkSignIn } from "./sign-in-page.js";
 
@@ -58,6 +59,7 @@ function Views(): ReactNode {
       <Route path="/account" component={AccountPage} />
       <Route path="/lanes" component={LanesPage} />
       <Route path="/lanes/:name">{({ name }) => <LanePage lane={name} />}</Route>
+      <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
       <Route path="/later" component={LaterPage} />
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/webhooks" component={HooksPage} />
@@ -102,7 +104,7 @@ function Header({ account }: { account: string | undefined }): ReactNode {
             <Tab href="/" exact>
               Home
             </Tab>
-            <Tab href="/lanes" alsoAt={["/later", "/schedules", "/webhooks"]}>
+            <Tab href="/lanes" alsoAt={["/later", "/schedules", "/webhooks", "/runs"]}>
               Lanes
             </Tab>
             <Tab href="/mail">Mail</Tab>

@@ -39,8 +39,12 @@ export function DeliveryLog({ lane }: { lane?: string }): ReactNode {
               ...(!lane && { lane: (attempt: WakeAttempt) => <To href={`/lanes/${attempt.lane}`}>{attempt.lane}</To> }),
               carries: describeLoad,
               ...ATTEMPT_COLUMNS,
-              status: ({ kind, http_status, exit_code }) =>
-                kind === "run" ? `run${exit_code === null ? "" : `, exit ${exit_code}`}` : http_status,
+              status: ({ kind, batch_id, http_status, exit_code }) =>
+                kind === "run" ? (
+                  <To href={`/runs/${batch_id}`}>run{exit_code !== null && `, exit ${exit_code}`}</To>
+                ) : (
+                  http_status
+                ),
               action: (attempt) =>
                 attempt.outcome === "failed" &&
                 !attempt.test &&

@@ -2,12 +2,16 @@ import { Button, Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { DeliveryLog } from "../account/delivery-log.js";
+import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
 import { LaneFiles } from "../files/lane-files.js";
 import { LastSnooze } from "../later/putting-off.js";
+import { Act } from "../parts/actions.js";
 import { Muted, Page, Section } from "../parts/layout.js";
 import { Loaded, Paged } from "../parts/loading.js";
 import { Status } from "../parts/status.js";
+import { LaneRuns, LaneSpending } from "../runs/lane-runs.js";
+import { TryAgain } from "../steering/try-again.js";
 import { Callbacks } from "./callbacks.js";
 import { Keys } from "./keys.js";
 import { LaneDetail } from "./lane-table.js";
@@ -17,13 +21,21 @@ import { SendHandoff } from "./send-handoff.js";
 
 export function LanePage({ lane }: { lane: string }): ReactNode {
   const found = useApi("listLaneStates", { name: lane });
+  const isPaused = found.data?.data[0]?.paused;
   return (
     <Page
       title={lane}
       aside={
-        <Button component={Link} href={`/account?lane=${lane}`} variant="default">
-          Wake target
-        </Button>
+        <Group gap="xs">
+          {isPaused !== undefined && lane !== "owner" && (
+            <Act size="sm" does={() => (isPaused ? api.resumeLane : api.pauseLane)({ lane })}>
+              {isPaused ? "Resume lane" : "Pause lane"}
+            </Act>
+          )}
+          <Button component={Link} href={`/account?lane=${lane}`} variant="default">
+            Wake target
+          </Button>
+        </Group>
       }
     >
       <Loaded query={found}>
@@ -36,6 +48,7 @@ export function LanePage({ lane }: { lane: string }): ReactNode {
                   <LaneDetail lane={state} />
                 </Text>
               </Group>
+              <TryAgain lane={state.name} isStalled={state.stalled && !state.paused} />
               <Section title="Open handoffs">
                 <LastSnooze />
                 <Paged list="listHandoffs" name="open" input={{ lane, limit: 10 }} empty="Its inbox is empty.">
@@ -51,6 +64,12 @@ export function LanePage({ lane }: { lane: string }): ReactNode {
               <Section title="Send it a handoff">
                 <SendHandoff to={lane} />
               </Section>
+              {state.name !== "owner" && (
+                <>
+                  <LaneRuns lane={state.name} />
+                  <LaneSpending lane={state.name} />
+                </>
+              )}
               <Section title="Delivery log">
                 <DeliveryLog lane={lane} />
               </Section>

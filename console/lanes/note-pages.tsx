@@ -11,11 +11,13 @@ import { Muted, Page, Section, To, Written } from "../parts/layout.js";
 import { Loaded, Paged, Rows } from "../parts/loading.js";
 import { Status, Time, TimeAhead } from "../parts/status.js";
 import { Why } from "../parts/why.js";
+import { SteerHandoff } from "../steering/handoff-actions.js";
 import { SendHandoff } from "./send-handoff.js";
 
-function statusOf({ status, deliver_at, closed_at }: NoteSummary): string | null {
-  if (!deliver_at) return status;
-  if (closed_at) return closed_at < deliver_at ? "called off" : status;
+/** A closed handoff and a result show their outcome. */
+function statusOf({ status, outcome, deliver_at, closed_at }: NoteSummary): string | null {
+  if (!deliver_at) return outcome ?? status;
+  if (closed_at) return outcome === "cancelled" && closed_at < deliver_at ? "called off" : (outcome ?? status);
   return Date.parse(deliver_at) > Date.now() ? "scheduled" : status;
 }
 
@@ -86,6 +88,7 @@ export function ThreadPage({ id }: { id: string }): ReactNode {
 
 function Turn({ note }: { note: Note }): ReactNode {
   const { id, from, to, summary, body, status, is_result, hop, created_at, deliver_at, files, attachments } = note;
+  const shownStatus = statusOf(note);
   return (
     <Stack component="article" gap={4}>
       <Group justify="space-between" gap="xs">
@@ -108,7 +111,10 @@ function Turn({ note }: { note: Note }): ReactNode {
             </>
           )}
         </Muted>
-        {status && <Status>{statusOf(note) ?? status}</Status>}
+        <Group gap={6}>
+          {shownStatus && <Status>{shownStatus}</Status>}
+          {is_result && status === "open" && <Status>open</Status>}
+        </Group>
       </Group>
       {!is_result && (
         <Text fw={600} size="sm" className="written">
@@ -117,10 +123,11 @@ function Turn({ note }: { note: Note }): ReactNode {
       )}
       <Written>{body}</Written>
       <NoteFiles files={files} attachments={attachments} />
-      {to && <Why id={id} isOpen={status === "open"} />}
+      {to && <Why id={id} lane={to} isOpen={status === "open"} />}
       {status === "open" && (
-        <Group>
+        <Group gap="xs">
           <SnoozeOrCallOff id={id} />
+          <SteerHandoff handoff={note} />
         </Group>
       )}
     </Stack>

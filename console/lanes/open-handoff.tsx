@@ -9,8 +9,9 @@ import { Snooze } from "../later/putting-off.js";
 import { Act, Form } from "../parts/actions.js";
 import { Muted, To, Written } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
-import { Time } from "../parts/status.js";
+import { Status, Time } from "../parts/status.js";
 import { Why } from "../parts/why.js";
+import { SteerHandoff } from "../steering/handoff-actions.js";
 
 /** The server, a schedule and a hook read no answers, and nor does the owner of their own reminder. */
 function awaitsOwnersAnswer({ from, to, is_result, deliver_at }: Note): boolean {
@@ -26,17 +27,23 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
       Close
     </Act>
   );
-  const snooze = <Snooze id={id} size="sm" />;
+  const others = (
+    <>
+      <Snooze id={id} size="sm" />
+      {handoff.data && <SteerHandoff handoff={handoff.data} size="sm" />}
+    </>
+  );
   return (
     <Stack component="article" gap={6}>
       <Loaded query={handoff}>
-        {({ from, to, summary, body, thread_id, is_result, created_at, files, attachments }) => (
+        {({ from, to, summary, body, thread_id, is_result, outcome, created_at, files, attachments }) => (
           <>
             <Text fw={600} size="sm">
               <To href={`/threads/${thread_id}`}>{summary}</To>
             </Text>
             <Muted>
-              {is_result ? "Result from" : "From"} {from} · <Time at={created_at} />
+              {is_result ? "Result from" : "From"} {from} · <Time at={created_at} />{" "}
+              {outcome && <Status>{outcome}</Status>}
             </Muted>
             {body !== summary && (
               <Spoiler maxHeight={110} showLabel="Show all" hideLabel="Show less" fz="sm">
@@ -44,7 +51,7 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
               </Spoiler>
             )}
             <NoteFiles files={files} attachments={attachments} />
-            {to !== "owner" && <Why id={id} isOpen />}
+            {to !== "owner" && <Why id={id} lane={to} isOpen />}
             {handoff.data && awaitsOwnersAnswer(handoff.data) ? (
               <>
                 <Form
@@ -53,7 +60,7 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
                   beside={
                     <>
                       {close}
-                      {snooze}
+                      {others}
                     </>
                   }
                   does={(field) => sendWith((files) => api.closeHandoff({ id, result: field("result"), files }))}
@@ -71,7 +78,7 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
             ) : (
               <Group gap="xs">
                 {close}
-                {snooze}
+                {others}
               </Group>
             )}
           </>

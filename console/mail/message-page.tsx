@@ -45,7 +45,7 @@ function OpenedMail({ mail }: { mail: Delivery }): ReactNode {
             It waits for you. <To href={`/approvals/${approval_id}`}>Decide it</To>
           </Callout>
         )}
-        {isWork && <Why id={id} isOpen={mail.closed_at === null} />}
+        {isWork && <Why id={id} lane={mail.lane} isOpen={mail.closed_at === null} />}
         <Message mail={mail} />
         <LabelEditor mail={mail} />
         <Group gap="xs">

@@ -7,6 +7,9 @@ interface LaneSelectProps extends Pick<NativeSelectProps, "label" | "name"> {
   value?: string;
   /** Leaves out the owner's own lane. */
   agentsOnly?: boolean;
+  except?: string | null;
+  /** Starts with no lane, for where a wrong one would be woken. */
+  mustChoose?: boolean;
   onChange?(lane: string): void;
 }
 
@@ -22,21 +25,24 @@ export function useLaneNames(): { names: string[]; isAll: boolean } | undefined 
 }
 
 /** With more lanes than a menu can hold, the name is typed. */
-export function LaneSelect({ value, onChange, agentsOnly, ...field }: LaneSelectProps): ReactNode {
+export function LaneSelect({ value, onChange, agentsOnly, except, mustChoose, ...field }: LaneSelectProps): ReactNode {
   const lanes = useLaneNames();
   if (lanes?.isAll === false)
     return (
       <TextInput
         {...field}
+        required={mustChoose}
         key={value}
         defaultValue={value}
         onBlur={(event) => onChange?.(event.currentTarget.value)}
       />
     );
+  const names = lanes?.names.filter((name) => name !== except && (!agentsOnly || name !== "owner")) ?? [];
   return (
     <NativeSelect
       {...field}
-      data={lanes?.names.filter((name) => !agentsOnly || name !== "owner") ?? []}
+      required={mustChoose}
+      data={mustChoose ? [{ value: "", label: "Choose a lane" }, ...names] : names}
       value={value}
       onChange={(event) => onChange?.(event.currentTarget.value)}
     />

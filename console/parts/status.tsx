@@ -4,14 +4,23 @@ import { DAY } from "../../src/platform/time.js";
 type Tone = "good" | "bad" | "wait" | "neutral";
 
 const TONES: Record<string, Tone> = Object.fromEntries([
-  ...["delivered", "sent", "approved", "active", "proven"].map((word) => [word, "good"]),
+  ...["delivered", "sent", "approved", "active", "proven", "done", "succeeded"].map((word) => [word, "good"]),
   ...["failed", "failing", "refused", "bounced", "not proven", "not_listening", "no_runner", "stalled"].map((word) => [
     word,
     "bad",
   ]),
-  ...["held", "withheld", "pending", "paused", "queued", "open", "awaiting_approval", "retrying", "uncertain"].map(
-    (word) => [word, "wait"],
-  ),
+  ...[
+    "held",
+    "withheld",
+    "pending",
+    "paused",
+    "queued",
+    "open",
+    "awaiting_approval",
+    "retrying",
+    "uncertain",
+    "running",
+  ].map((word) => [word, "wait"]),
 ]);
 
 export function Status({ children }: { children: string }): ReactNode {

@@ -1,8 +1,9 @@
-import { Text } from "@mantine/core";
+import { Stack, Text } from "@mantine/core";
 import { useDidUpdate } from "@mantine/hooks";
 import type { ReactNode } from "react";
 import { Fragment } from "react";
 import { useApi } from "../data/hooks.js";
+import { TryOneAgain } from "../steering/try-again.js";
 import { Muted } from "./layout.js";
 import { Time, WithTimes } from "./status.js";
 
@@ -15,7 +16,7 @@ const STEPS = {
 } as const;
 
 /** Why a handoff or a mail has not been handled, and what has become of it so far. */
-export function Why({ id, isOpen }: { id: string; isOpen: boolean }): ReactNode {
+export function Why({ id, lane, isOpen }: { id: string; lane: string | null; isOpen: boolean }): ReactNode {
   const found = useApi("explain", { id }, isOpen ? undefined : false);
   const { refetch } = found;
   useDidUpdate(() => void refetch(), [isOpen]);
@@ -27,7 +28,7 @@ export function Why({ id, isOpen }: { id: string; isOpen: boolean }): ReactNode 
     return at && state !== "scheduled" ? [{ label, at }] : [];
   });
   return (
-    <div>
+    <Stack gap={4}>
       {state !== "closed" && (
         <Text size="sm" fs="italic">
           <WithTimes text={why} />
@@ -41,6 +42,7 @@ export function Why({ id, isOpen }: { id: string; isOpen: boolean }): ReactNode 
           </Fragment>
         ))}
       </Muted>
-    </div>
+      {isOpen && lane && <TryOneAgain lane={lane} id={id} state={state} />}
+    </Stack>
   );
 }

@@ -1,23 +1,12 @@
-import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
-import { hasLoaded, openConsole, seriousViolations, test } from "../support/browser.js";
+import { openConsole, test } from "../support/browser.js";
 import { message } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
 import { DAY } from "../support/world.js";
+import { checkLooks } from "./check-looks.js";
 
 const DATE = new Date(Date.now() + 10 * DAY).toISOString().slice(0, 10);
-
-async function checkLooks(page: Page, name: string) {
-  await hasLoaded(page);
-  for (const width of [360, 1200]) {
-    await page.setViewportSize({ width, height: 800 });
-    const folder = process.env.SCREENSHOTS;
-    if (folder) await page.screenshot({ path: join(folder, `${name}-${width}.png`), fullPage: true });
-    expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(width);
-  }
-  expect(await seriousViolations(page)).toEqual([]);
-}
 
 async function snooze(page: Page, until: string) {
   await page.getByRole("button", { name: "Snooze" }).click();

@@ -114,8 +114,8 @@ test("keys are made, paused and revoked; lists page by URL; and a lost server is
   await times(30, (index) => lane.storeNote({ summary: `Note ${index}` }));
   const page = await openConsole(world);
   await page.goto(`${world.server.url}/lanes/a`);
-  await page.getByRole("button", { name: "Pause" }).click();
-  await page.getByRole("button", { name: "Resume" }).waitFor();
+  await page.getByRole("button", { name: "Pause", exact: true }).click();
+  await page.getByRole("button", { name: "Resume", exact: true }).waitFor();
   await page.getByRole("button", { name: "Revoke" }).click();
   await page.getByRole("dialog").getByRole("button", { name: "Revoke" }).click();
   await page.getByRole("button", { name: "Make key" }).click();
