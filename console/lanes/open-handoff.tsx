@@ -19,6 +19,18 @@ function awaitsOwnersAnswer({ from, to, is_result, deliver_at }: Note): boolean 
   return to === "owner" && !is_result && isFromLane && !(from === to && deliver_at);
 }
 
+/** Only for the server's own words: an alert about failing runs names the last of them. */
+function RunLink({ notice }: { notice: string }): ReactNode {
+  const [id] = /\brun_[0-9a-f]{16,32}\b/.exec(notice) ?? [];
+  return (
+    id && (
+      <Text size="sm">
+        <To href={`/runs/${id}`}>See what the run printed</To>
+      </Text>
+    )
+  );
+}
+
 export function OpenHandoff({ id }: { id: string }): ReactNode {
   const handoff = useApi("getHandoff", { id }, false);
   const { picker, sendWith } = useAttaching();
@@ -50,6 +62,7 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
                 <Written>{body}</Written>
               </Spoiler>
             )}
+            {from === "wakelane" && <RunLink notice={body} />}
             <NoteFiles files={files} attachments={attachments} />
             {to !== "owner" && <Why id={id} lane={to} isOpen />}
             {handoff.data && awaitsOwnersAnswer(handoff.data) ? (

@@ -20,6 +20,7 @@ const TONES: Record<string, Tone> = Object.fromEntries([
     "retrying",
     "uncertain",
     "running",
+    "over_budget",
   ].map((word) => [word, "wait"]),
 ]);
 

@@ -1,8 +1,16 @@
 import { TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
-import { dollarsFrom, showBudget, showCount, showDollars, showTokens, tokensFrom } from "../../src/cli/amounts.js";
+import {
+  type Budget,
+  budgetIn,
+  dollarsFrom,
+  showBudget,
+  showCount,
+  showDollars,
+  showTokens,
+  tokensFrom,
+} from "../../src/cli/amounts.js";
 import { showDuration, showWork } from "../../src/cli/run-text.js";
-import type { Output } from "../../src/contract/operations.js";
 import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
 import { Form } from "../parts/actions.js";
@@ -43,12 +51,12 @@ export function LaneSpending({ lane }: { lane: string }): ReactNode {
   return (
     <Section title="Spending" hint="What its runs have reported in the last 14 days. A day ends at midnight UTC.">
       <Loaded query={spending}>
-        {({ days, budgets }) => (
+        {(spent) => (
           <>
-            {days.length > 0 && (
+            {spent.days.length > 0 && (
               <Rows
                 label="Spending by day"
-                rows={days}
+                rows={spent.days}
                 keyOf={({ day }) => day}
                 columns={{
                   day: ({ day }) => day,
@@ -58,7 +66,7 @@ export function LaneSpending({ lane }: { lane: string }): ReactNode {
                 }}
               />
             )}
-            <BudgetForm {...(budgets[0] ?? { lane, usd: null, tokens: null, is_spent: false })} />
+            <BudgetForm {...budgetIn(spent, lane)} />
           </>
         )}
       </Loaded>
@@ -66,13 +74,13 @@ export function LaneSpending({ lane }: { lane: string }): ReactNode {
   );
 }
 
-function BudgetForm(budget: Output<"setBudget">): ReactNode {
-  const { lane, usd, tokens, is_spent } = budget;
+function BudgetForm(budget: Budget): ReactNode {
+  const { lane, usd, tokens, is_spent, warning } = budget;
   const read = (typed: string, amountFrom: (typed: string) => number): number | null =>
     typed.trim() ? amountFrom(typed) : null;
   return (
     <>
-      {is_spent ? <Callout tone="wait">{showBudget(budget)}</Callout> : <Muted>{showBudget(budget)}</Muted>}
+      {is_spent || warning ? <Callout tone="wait">{showBudget(budget)}</Callout> : <Muted>{showBudget(budget)}</Muted>}
       <Form
         inline
         quiet

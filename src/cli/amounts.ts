@@ -1,11 +1,10 @@
+import type { Output } from "../contract/operations.js";
 import { SetupError } from "../platform/errors.js";
 
 /** Dollars and tokens as people type and read them. The console uses these too. */
 
-export interface Budget {
-  usd: number | null;
-  tokens: number | null;
-}
+export type Budget = Output<"setBudget">;
+export type Limits = Partial<Pick<Budget, "usd" | "tokens">>;
 
 const WHOLE = String.raw`\d+|[1-9]\d{0,2}(?:[,_ ]\d{3})+`;
 const DOLLARS = new RegExp(String.raw`^(?:us\$|\$|usd)? ?((?:${WHOLE})(?:\.\d{1,2})?) ?(?:\$|usd|dollars?)?$`);
@@ -25,7 +24,7 @@ export function tokensFrom(typed: string): number {
 }
 
 /** An amount that says by itself which of the two it is. */
-export function limitFrom(typed: string): Partial<Budget> {
+export function limitFrom(typed: string): Limits {
   if (/\$|usd|dollar/i.test(typed)) return { usd: dollarsFrom(typed) };
   if (/[a-z]/i.test(typed)) return { tokens: tokensFrom(typed) };
   throw new SetupError(`"${typed}" could be dollars or tokens. Give it after --usd or --tokens.`);
@@ -67,10 +66,15 @@ export function showTokens(spent: { input_tokens: number | null; output_tokens: 
   return parts.map(([way, count]) => `${showCount(count)} ${way}`).join(", ") || null;
 }
 
-export function showBudget({ lane, usd, tokens, is_spent }: Budget & { lane: string; is_spent: boolean }): string {
+/** From the spending of that lane alone. */
+export function budgetIn({ budgets }: Output<"getSpending">, lane: string): Budget {
+  return budgets[0] ?? { lane, usd: null, tokens: null, is_spent: false, warning: null };
+}
+
+export function showBudget({ lane, usd, tokens, is_spent, warning }: Budget): string {
   const limits = [showDollars(usd), tokens === null ? null : `${showCount(tokens)} tokens`].filter(Boolean);
   if (limits.length === 0) return `${lane} has no budget.`;
   const which = limits.length > 1 ? ", whichever comes first" : "";
   const spent = is_spent ? " Today's is spent, so its runs wait until midnight UTC." : "";
-  return `${lane} may spend ${limits.join(" or ")} a day${which}.${spent}`;
+  return `${lane} may spend ${limits.join(" or ")} a day${which}.${spent}${warning ? ` ${warning}` : ""}`;
 }

@@ -25,7 +25,10 @@ test("the owner tries stalled work again, pauses a lane, and moves, fails and ca
     await runnerOf(coder).run(undefined, { exit_code: 1, spent: { cost_usd: 0.42, input_tokens: 52_000 } });
     await world.pass(10 * MINUTE);
   }
-  await page.goto(`${world.server.url}/lanes/coder`);
+  await page.reload();
+  await page.getByRole("link", { name: "See what the run printed" }).click();
+  await page.getByText("$0.42").waitFor();
+  await page.getByRole("link", { name: "coder" }).click();
   const tryAgain = page.getByRole("article").getByRole("button", { name: "Try again" });
   await tryAgain.waitFor();
   await checkLooks(page, "stalled-lane");

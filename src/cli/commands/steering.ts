@@ -1,6 +1,5 @@
-import type { Output } from "../../client/index.js";
 import { codeOf, messageOf, SetupError } from "../../platform/errors.js";
-import { type Budget, dollarsFrom, limitFrom, showBudget, tokensFrom } from "../amounts.js";
+import { budgetIn, dollarsFrom, type Limits, limitFrom, showBudget, tokensFrom } from "../amounts.js";
 import { api, type Parent, print, printing } from "../command.js";
 import { showRetried } from "../retry-text.js";
 
@@ -71,14 +70,15 @@ export function addLaneSteeringCommands(lanes: Parent): void {
     .option("--off", "remove the budget")
     .action(async (lane, amount, { json, ...options }) => {
       const change = changeFrom(amount, options);
-      const { usd, tokens, ...state } = await budgetOf(lane);
+      const before = budgetIn(await api().getSpending({ lane, days: 1 }), lane);
+      const { usd, tokens } = before;
       const isAsking = Object.keys(change).length === 0;
-      const budget = isAsking ? { ...state, usd, tokens } : await api().setBudget({ lane, usd, tokens, ...change });
+      const budget = isAsking ? before : await api().setBudget({ lane, usd, tokens, ...change });
       print(json, budget, showBudget);
     });
 }
 
-function changeFrom(amount: string | undefined, given: { usd?: string; tokens?: string; off?: true }): Partial<Budget> {
+function changeFrom(amount: string | undefined, given: { usd?: string; tokens?: string; off?: true }): Limits {
   const { usd, tokens, off } = given;
   const isOff = (typed: string | undefined): boolean => /^\s*(off|none)\s*$/i.test(typed ?? "");
   if (amount !== undefined && Object.keys(given).length > 0)
@@ -92,9 +92,4 @@ function changeFrom(amount: string | undefined, given: { usd?: string; tokens?: 
     ...(usd !== undefined && { usd: isOff(usd) ? null : dollarsFrom(usd) }),
     ...(tokens !== undefined && { tokens: isOff(tokens) ? null : tokensFrom(tokens) }),
   };
-}
-
-async function budgetOf(lane: string): Promise<Output<"setBudget">> {
-  const { budgets } = await api().getSpending({ lane, days: 1 });
-  return budgets[0] ?? { lane: lane.trim().toLowerCase(), usd: null, tokens: null, is_spent: false };
 }
