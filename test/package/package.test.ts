@@ -94,7 +94,14 @@ test("wakelane/client loads no server code", async () => {
   const urls = readFileSync(join(project, "loaded.txt"), "utf8").trim().split("\n");
   const parts = urls.map((url) => /.*node_modules\/(wakelane\/dist\/[^/]+|[^/]+)/.exec(url)?.[1] ?? url);
   expect(new Set(parts)).toEqual(
-    new Set(["wakelane/dist/client", "wakelane/dist/contract", "wakelane/dist/platform", "zod", "node:crypto"]),
+    new Set([
+      "wakelane/dist/client",
+      "wakelane/dist/contract",
+      "wakelane/dist/platform",
+      "zod",
+      "node:crypto",
+      "node:events",
+    ]),
   );
 });
 
