@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { DAY } from "../../src/platform/time.js";
+import { To } from "./layout.js";
 
 type Tone = "good" | "bad" | "wait" | "neutral";
 
@@ -74,10 +75,14 @@ export function TimeAhead({ at }: { at: string }): ReactNode {
   );
 }
 
-/** One of the server's sentences, with its times as the reader's clock shows them. */
+/** One of the server's sentences, with its times as the reader's clock shows them, and its runs as links. */
 export function WithTimes({ text }: { text: string }): ReactNode {
-  return text.split(/(\d{4}-\d\d-\d\dT[\d:]{8}Z)/).map((part, index) =>
+  return text.split(/(\d{4}-\d\d-\d\dT[\d:]{8}Z|\brun_[0-9a-f]{16,32}\b)/).map((part, index) =>
     // biome-ignore lint/suspicious/noArrayIndexKey: the parts of one sentence keep their order.
-    index % 2 ? <Time key={index} at={part} /> : part,
+    index % 2 ? <TimeOrRun key={index} named={part} /> : part,
   );
+}
+
+function TimeOrRun({ named }: { named: string }): ReactNode {
+  return named.startsWith("run_") ? <To href={`/runs/${named}`}>{named}</To> : <Time at={named} />;
 }

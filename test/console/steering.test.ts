@@ -31,6 +31,7 @@ test("the owner tries stalled work again, pauses a lane, and moves, fails and ca
   await page.getByRole("link", { name: "coder" }).click();
   const tryAgain = page.getByRole("article").getByRole("button", { name: "Try again" });
   await tryAgain.waitFor();
+  await page.getByRole("article").getByRole("link", { name: /^run_/ }).waitFor();
   await checkLooks(page, "stalled-lane");
   await tryAgain.click();
   await tryAgain.waitFor({ state: "detached" });
