@@ -3,6 +3,7 @@ import { type ApprovalRow, approvalById, findApproval, viewApproval } from "../a
 import { decide, lockPending, requirePending, WITHDRAWN } from "../approvals/decisions.js";
 import type { Approval } from "../contract/approvals.js";
 import type { Input } from "../contract/operations.js";
+import { itemAt } from "../inbox/items.js";
 import { closeItem } from "../inbox/move.js";
 import { markRead } from "../inbox/reading.js";
 import { comesNoEarlier, conversationAround, draftInReach, mailNewerThan } from "../mail/conversation.js";
@@ -19,7 +20,8 @@ export async function getApproval(context: Context, caller: Caller, { id }: Inpu
   if (item_seq !== null && lane_id === caller.lane.id) {
     await transact(context.services, async (writing) => {
       await markRead(writing, caller.lane, [item_seq]);
-      await closeItem(writing, caller.lane, item_seq);
+      // A loop that holds it closes it when its handler is done, so that a crash does not lose it.
+      if ((await itemAt(writing, item_seq)).claim_id === null) await closeItem(writing, caller.lane, item_seq);
     });
   }
   return shown;
@@ -85,7 +87,7 @@ async function requireSeen(
   throw new Refusal(409, "thread_changed", message, { newer_mail });
 }
 
-async function inFull(context: Context, caller: Caller, approval: ApprovalRow): Promise<Approval> {
+export async function inFull(context: Context, caller: Caller, approval: ApprovalRow): Promise<Approval> {
   const { delivery_id, body } = approval;
   const draft = delivery_id ? await draftInReach(context, caller, delivery_id) : undefined;
   return {

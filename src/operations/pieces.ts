@@ -1,17 +1,16 @@
 import type { Caller } from "../accounts/caller.js";
 import { SERVER_SENDER } from "../accounts/lanes.js";
-import { findApproval, viewApproval } from "../approvals/approval-rows.js";
+import { findApproval } from "../approvals/approval-rows.js";
 import type { Approval } from "../contract/approvals.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Piece } from "../contract/workers.js";
 import { getNote } from "../handoffs/notes.js";
 import type { Item } from "../inbox/item.js";
-import { draftInReach } from "../mail/conversation.js";
 import { findReadableDelivery, viewDelivery } from "../mail/delivery-rows.js";
-import { showSend } from "../mail/sending/decided-sends.js";
 import type { Context } from "../platform/runtime/context.js";
 import { pageAlong } from "../platform/store/paging.js";
 import { sql } from "../platform/store/sql.js";
+import { inFull } from "./approving.js";
 
 /** A piece of work as a loop's handler is given it: in full, and with the answers to what was asked about it. */
 
@@ -46,11 +45,7 @@ function typeOfNote({ is_result, from }: Note): "handoff" | "result" | "notice" 
 
 /** Unlike `getApproval`, this leaves the decision open, so that a handler which crashes does not lose it. */
 async function viewDecision(context: Context, caller: Caller, id: string): Promise<Approval> {
-  const approval = await findApproval(context, caller, id);
-  const { delivery_id, body } = approval;
-  const message =
-    delivery_id && (await draftInReach(context, caller, delivery_id)) ? await showSend(context, delivery_id) : null;
-  return { ...(await viewApproval(context, caller, approval)), body, message, conversation: [] };
+  return inFull(context, caller, await findApproval(context, caller, id));
 }
 
 async function resultsAbout(context: Context, caller: Caller, id: string): Promise<Note[]> {

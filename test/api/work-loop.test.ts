@@ -118,6 +118,7 @@ test("a decision outlasts a crash, and mail is closed without sending what the h
   await world.owner.approve({ id });
 
   await take(desk);
+  await desk.getApproval({ id });
   await world.pass(MINUTE);
   const decision = await take(desk);
   expect(decision.piece).toMatchObject({ type: "decision", id, status: "approved" });

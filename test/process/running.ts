@@ -23,7 +23,7 @@ export async function serveAccount(
   return {
     server,
     smtpPort: Number(smtpPort),
-    owner: createClient({ url: server.url, key }),
+    owner: createClient({ url: server.url, key, retries: 0 }),
     asOwner: { WAKELANE_URL: server.url, WAKELANE_KEY: key },
   };
 }
