@@ -78,7 +78,11 @@ export class Load {
   act({ lane, handoffs }: WakeBody) {
     for (const { handoff_id: id, summary } of handoffs) {
       if (summary.startsWith(SNOOZER)) continue;
-      const agent = createClient({ url: this.#agents.pick(this.nodes).url, key: this.keys[lane] as string });
+      const agent = createClient({
+        retries: 0,
+        url: this.#agents.pick(this.nodes).url,
+        key: this.keys[lane] as string,
+      });
       const options = { signal: AbortSignal.timeout(GIVES_UP_MS) };
       const choice = this.#agents.share();
       if (choice < 0.5) agent.closeHandoff({ id }, options).catch(() => {});
@@ -186,7 +190,7 @@ export class Load {
   #ask<T>(dice: Dice, key: string, call: (client: Client, options: CallOptions) => Promise<T>) {
     return this.#untilAnswered(
       dice,
-      ({ url }) => call(createClient({ url, key }), { signal: AbortSignal.timeout(GIVES_UP_MS) }),
+      ({ url }) => call(createClient({ retries: 0, url, key }), { signal: AbortSignal.timeout(GIVES_UP_MS) }),
       mayPassOverHttp,
     );
   }

@@ -4,7 +4,7 @@ import { startWakelane } from "../contenders/wakelane.js";
 /** A server with an account that makes a load, and a neighbour in another account who hands off small work. */
 export async function startTwoAccounts(storeSettings: Record<string, string>) {
   const server = await startWakelane({ lanes: [], target: { url: "", secret: "" }, nodeFlags: [] }, storeSettings);
-  const clientFor = (key: string) => createClient({ url: server.url, key });
+  const clientFor = (key: string) => createClient({ retries: 0, url: server.url, key });
   const neighbour = clientFor(await server.addAccount("neighbour"));
   await neighbour.createLane({ name: "desk" });
   return {

@@ -5,7 +5,7 @@ import { startReceiver } from "./receiver.js";
 /** A lane with a healthy receiver. `wake` lasts from sending it a handoff until its call arrives. */
 export async function startWakeProbe({ url }: Awaited<ReturnType<typeof startWakelane>>, ownerKey: string) {
   const receiver = await startReceiver();
-  const owner = createClient({ url, key: ownerKey });
+  const owner = createClient({ retries: 0, url, key: ownerKey });
   await owner.createLane({ name: "healthy" });
   await owner.setWakeTarget({ lane: "healthy", ...receiver.target, quiet_seconds: 0 });
   return {

@@ -38,7 +38,7 @@ async function measure(storeSettings: Record<string, string>) {
     { ...storeSettings, WAKELANE_LOG_LEVEL: "error" },
   );
   const [same, other] = [server.ownerKey, await server.addAccount("other")].map((key) =>
-    createClient({ url: server.url, key }),
+    createClient({ retries: 0, url: server.url, key }),
   ) as [Client, Client];
   for (const owner of [same, other]) {
     await owner.createLane({ name: "healthy" });

@@ -21,7 +21,7 @@ export const largeMail: Scenario = {
   async run(options) {
     const { server, receiver, addresses, close } = await startMailRig(MAILS, options);
     const wakes = await startReceiver();
-    const owner = createClient({ url: server.url, key: server.ownerKey });
+    const owner = createClient({ retries: 0, url: server.url, key: server.ownerKey });
     await owner.setWakeTarget({ lane: "sender", ...wakes.target, quiet_seconds: 0 });
     const encoded = randomBytes(ATTACHMENT_BYTES)
       .toString("base64")

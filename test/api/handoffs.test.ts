@@ -23,7 +23,11 @@ test("a handoff lands in its lane's inbox, and can be read in full", async () =>
   expect([files, attachments]).toEqual([[], []]);
   expect(await coder.listHandoffs()).toEqual({ data: [summary], next_cursor: null });
   expect((await planner.listHandoffs()).data).toEqual([]);
-  expect(await coder.getHandoff({ id: handoff.id })).toEqual({ ...handoff, timeline: expect.any(Object) });
+  expect(await coder.getHandoff({ id: handoff.id })).toEqual({
+    ...handoff,
+    stalled: false,
+    timeline: expect.any(Object),
+  });
 });
 
 test("closing with a result replies once, however the closes race, and the result takes no result", async () => {

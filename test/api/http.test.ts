@@ -19,7 +19,7 @@ test("bad input gets a 4xx that names the field and its limit, and changes nothi
     [
       "POST /v1/handoffs",
       { ...VALID, threadId: "x" },
-      "threadId is not a field here (the fields are to, summary, body, thread_id, files, about).",
+      "threadId is not a field here (the fields are to, summary, body, thread_id, files, about, deliver_at).",
     ],
     ["POST /v1/handoffs", "[]", "must be a JSON object"],
     ["POST /v1/handoffs", '{"to": "owner",}', "not valid JSON at position 15"],

@@ -133,6 +133,18 @@ test("with the largest input, every tool's answer fits, and what it leaves out c
   await call("label_mail", { id: mail.id, add: Array.from({ length: 20 }, (_, n) => `${n}${filled(62)}`) });
   expect(await readWhole("read_mail", { id: mail.id })).toEqual(await agent.getDelivery({ id: mail.id }));
   expect(await readPages("list_mail")).toMatchObject([{ continues: true }, { id: mail.id, subject: mail.subject }]);
+  await call("snooze_mail", { id: mail.id, until: "1h" });
+  const reminders = await times(50, (n) =>
+    agent.sendHandoff({ to: "agent", summary, body: n ? "" : body, deliver_at: "1d" }),
+  );
+  expect(await readPages("list_later")).toEqual((await agent.listLater({ limit: 200 })).data);
+  await call("call_off", { id: mail.id });
+  await call("snooze_handoff", { id: (await agent.listHandoffs()).data[0]?.id, until: "1h" });
+  for (const [name, more] of [
+    ["reassign_handoff", { to: "owner" }],
+    ["cancel_handoff", {}],
+  ] as const)
+    expect((await call(name, { id: reminders[0]?.id, ...more })).cut_short).toMatch(/body.*read_handoff/);
   expect((await call("close_mail", { id: mail.id })).cut_short).toContain("read_mail");
 
   const to = Array.from({ length: 50 }, (_, n) => `${n}${"p".repeat(60)}@${`${"d".repeat(60)}.`.repeat(3)}test`);

@@ -60,6 +60,13 @@ test.for([
   expect(await call("read_handoff", { id })).toMatchObject({ body: "All of it" });
   expect(await call("close_handoff", { id, result: "42" })).toMatchObject({ status: "closed" });
   expect((await call("read_thread", { id: thread_id })).data).toHaveLength(2);
+  const task = await call("store_note", { to: "owner", summary: "Recount" });
+  expect(await call("reassign_handoff", { id: task.id, to: "agent" })).toMatchObject({ to: "agent" });
+  expect(await call("snooze_handoff", { id: task.id, until: "1h" })).toMatchObject({ id: task.id });
+  expect(await call("snooze_mail", { id: mail.id, until: "2h" })).toMatchObject({ id: mail.id });
+  expect((await call("list_later")).data).toMatchObject([{ id: task.id }, { id: mail.id }]);
+  expect(await call("call_off", { id: mail.id })).toMatchObject({ kind: "snooze" });
+  expect(await call("cancel_handoff", { id: task.id })).toMatchObject({ outcome: "cancelled" });
   const note = await call("store_note", { summary: "Counted", to: null });
   const file = await call("store_file", { filename: "stock.csv", text: "bolts,42" });
   expect(await call("read_attachment", { id: file.id })).toMatchObject({ text: "bolts,42" });
@@ -72,7 +79,9 @@ test.for([
   expect((await call("list_addresses")).data).toMatchObject([{ selected: true }, { selected: false }]);
   expect(await call("read_address", { id: DESK })).toMatchObject({ address: DESK });
   expect((await call("list_mail")).data).toMatchObject([{ id: held.id, status: "held" }, { subject: "Order 7" }]);
-  expect((await call("wait_for_mail")).data).toMatchObject([{ type: "message.received" }, { type: "message.held" }]);
+  expect((await call("wait_for_mail")).data).toMatchObject(
+    ["received", "held", "received"].map((type) => ({ type: `message.${type}` })),
+  );
   expect(await call("claim_mail", { id: mail.id })).toMatchObject({ id: mail.id });
   expect(await call("read_mail", { id: mail.id })).toMatchObject({ text: expect.stringContaining("Hello") });
   expect(await call("read_mail", { id: held.id })).not.toHaveProperty("text");
@@ -96,7 +105,7 @@ test("the instructions name only tools that exist, and a tool is read-only only 
   const { tools } = await host.rpc("tools/list");
 
   const words = INSTRUCTIONS.match(/\b[a-z]+(_[a-z]+)+\b/g)?.filter(
-    (word) => !["is_result", "lease_seconds", "claim_id", "cut_short"].includes(word),
+    (word) => !["is_result", "lease_seconds", "claim_id", "cut_short", "deliver_at"].includes(word),
   );
   expect(Object.keys(TOOLS)).toEqual(expect.arrayContaining(words ?? ["none"]));
   for (const { name, annotations } of tools) {

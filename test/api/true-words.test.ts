@@ -117,7 +117,7 @@ test("work whose further run is lost with its runner is explained by that, and n
   await expectAllToSay(
     world,
     id,
-    "It has used up its tries, and starts no more runs until the runner is restarted. " +
+    "It has used up its tries, and starts no more runs until it is given another. " +
       "Its last run failed: the server heard no more from the runner, and the run's lease ran out.",
     "Mend what made the last run fail, and restart the runner.",
   );

@@ -56,7 +56,7 @@ export async function startCluster(databaseUrl: string, plans = {}) {
       clock,
       operator,
       first: await operator.createFirstAccount(),
-      as: (key: string) => createClient({ url: server.url, key }),
+      as: (key: string) => createClient({ retries: 0, url: server.url, key }),
     };
   });
   onTestFinished(async () => {

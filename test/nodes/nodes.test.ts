@@ -196,6 +196,7 @@ test("the call of a node that is killed is taken over within 20 seconds", async 
   };
   const doomed = await serve(store);
   const owner = createClient({
+    retries: 0,
     url: doomed.url,
     key: (await wakelaneJson(["account", "create", "acme"], store)).owner_key,
   });
