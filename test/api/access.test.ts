@@ -47,6 +47,9 @@ async function furnish() {
   const batchId: string = (await receiver.call(1)).body.batch_id;
   await world.settle();
   receiver.status = 200;
+  const runId = "run_fedcba9876543210";
+  await mine.startRun({ id: runId });
+  await mine.finishRun({ id: runId, ended: "stopped" });
   const otherOwner = await world.addAccount("other");
   const app = await oauthApp(world);
   const keys = {
@@ -70,6 +73,7 @@ async function furnish() {
     keys,
     handoff,
     batchId,
+    runId,
     fileId: (await mine.uploadFile({ filename: "private", content: Buffer.from("private") })).id,
     planted: await plantHook(world, "owner"),
     mailboxId: await plantMailbox(world, "mine"),
@@ -109,6 +113,10 @@ const ITS_OWNER: Verdicts = { ...ANY_OWNER, otherAccount: "not_found" };
 const OF_ITS_RUNNER: Verdicts = { ...OPEN, owner: "run_over", otherLane: "run_over", otherAccount: "run_over" };
 
 const run = () => ({ id: "run_0123456789abcdef" });
+const pastRun = ({ runId }: Things) => ({ id: runId });
+const sentByLane = async ({ world, keys }: Things) => ({
+  id: (await world.clientFor(keys.ownLane).sendHandoff({ to: "owner", summary: "private" })).id,
+});
 const lane = () => ({ lane: "mine" });
 const none = () => ({});
 const desk = () => ({ address: DESK });
@@ -242,6 +250,16 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   startRun: [{ ...OPEN, owner: "lane_key_required", otherAccount: "lane_key_required" }, run],
   renewRun: [OF_ITS_RUNNER, run],
   finishRun: [OF_ITS_RUNNER, run],
+  addRunOutput: [OF_ITS_RUNNER, (things) => ({ ...pastRun(things), offset: 0, text: "private" })],
+  listRuns: [OF_THE_LANE, lane],
+  getRun: [OF_THE_LANE, pastRun],
+  getSpending: [OF_THE_LANE, lane],
+  setBudget: [ITS_OWNER, lane],
+  cancelHandoff: [OF_THE_LANE, sentByLane],
+  reassignHandoff: [OF_THE_LANE, async (things) => ({ ...(await sentByLane(things)), to: "mine" })],
+  pauseLane: [ITS_OWNER, lane],
+  resumeLane: [ITS_OWNER, lane],
+  retryWork: [ITS_OWNER, lane],
   listCallbacks: [ITS_OWNER, lane],
   readStream: [OF_THE_ADDRESS, desk],
   findMailboxServers: [ANY_OWNER, () => ({ address: "ann@gmail.com" })],

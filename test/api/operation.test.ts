@@ -124,13 +124,14 @@ test("an export has all that the account holds, mail byte for byte, and no secre
 
   expect(new Set(lines.map(({ type }) => type))).toEqual(
     new Set(
-      "account lane key pin schedule hook later address subscription suppression note approval wake file mail mailbox end".split(
+      "account lane key pin schedule hook later address subscription suppression note approval wake run spending budget file mail mailbox end".split(
         " ",
       ),
     ),
   );
   expect(lines.at(-1)).toEqual({ type: "end", data: { lines: lines.length - 1 } });
   expect(of("note").filter(({ from }) => from === "owner")).toHaveLength(121);
+  expect(of("run")).toMatchObject([{ output: "Private output", cost_usd: 0.25 }]);
   expect(of("note")[0]).toEqual(handoff);
   expect(of("approval")).toEqual([{ ...approval, message: undefined, conversation: undefined }]);
   expect(Buffer.from(of("mail").find(({ id }) => id === mail.id).raw, "base64").toString()).toContain(raw);

@@ -74,6 +74,7 @@ async function readEverything(filled: Filled) {
     addresses: DESK,
     mailboxes: mailboxId,
     hooks: filled.hook.id,
+    runs: filled.runId,
     files: file.id,
     schedules: filled.schedule.id,
     subscriptions: (await agent.listSubscriptions()).data[0]?.id,
@@ -163,6 +164,22 @@ async function work({ world, owner, agent, receive, approval }: Filled) {
   await world.pass(SECOND);
 }
 
+async function steer({ owner, agent }: Filled) {
+  const hand = async () => (await owner.sendHandoff({ to: "agent", summary: "Work" })).id;
+  await owner.retryWork({ lane: "agent" });
+  const [cancelled, moved] = [await hand(), await hand()];
+  const id = (await runnerOf(agent).start())?.id as string;
+  await agent.getHandoff({ id: cancelled });
+  await agent.addRunOutput({ id, offset: 0, text: "Working", spent: { cost_usd: 1 } });
+  await owner.cancelHandoff({ id: cancelled });
+  await owner.reassignHandoff({ id: moved, to: "small" });
+  await owner.setBudget({ lane: "agent", usd: 1 });
+  await owner.pauseLane({ lane: "agent" });
+  await agent.renewRun({ id });
+  await agent.finishRun({ id, ended: "stopped" });
+  await owner.resumeLane({ lane: "agent" });
+}
+
 test.for(Object.keys(SHAPES) as Shape[])(
   "no statement scans a lane whose work is %s, unless it is listed",
   async (shape) => {
@@ -170,7 +187,7 @@ test.for(Object.keys(SHAPES) as Shape[])(
     const { env } = filled.world;
 
     const reading = await scansIn(env, await statementsOf(() => readEverything(filled)));
-    const writes = await statementsOf(() => work(filled));
+    const writes = await statementsOf(() => work(filled).then(() => steer(filled)));
     // The failed run has changed the backlog, and the plans are to be judged by what it was.
     await shapeBacklog(env, ROWS, START, shape);
 

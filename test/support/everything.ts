@@ -44,7 +44,9 @@ export async function startFullAccount() {
     text: "Hi",
   });
   await agent.sendHandoff({ to: "agent", summary: "Private reminder", deliver_at: "30d" });
-  await runnerOf(agent).start();
+  const runId = (await runnerOf(agent).start())?.id as string;
+  await agent.addRunOutput({ id: runId, offset: 0, text: "Private output", spent: { cost_usd: 0.25 } });
+  await owner.setBudget({ lane: "agent", usd: 100, tokens: 10 ** 9 });
   await world.operator.signInLink("acme");
   await world.settle();
   await inStore(
@@ -53,7 +55,20 @@ export async function startFullAccount() {
   );
   const hook = await plantHook(world, "owner");
   const mailboxId = await plantMailbox(world, "owner");
-  return { ...mcp, hook, mailboxId, schedule, secret: secret as string, app, file, handoff, mail, raw, approval };
+  return {
+    ...mcp,
+    hook,
+    runId,
+    mailboxId,
+    schedule,
+    secret: secret as string,
+    app,
+    file,
+    handoff,
+    mail,
+    raw,
+    approval,
+  };
 }
 
 /** A hook that has delivered one call. */

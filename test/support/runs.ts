@@ -1,5 +1,7 @@
 import type { Arguments, Client } from "../../src/client/index.js";
 import { randomHex } from "../../src/platform/ids.js";
+import { startWorld } from "./world.js";
+
 /** Plays a runner by hand, through the routes that the real one uses. */
 export function runnerOf(agent: Client) {
   const start = async (more: Partial<Arguments<"startRun">> = {}) =>
@@ -19,6 +21,17 @@ export function runnerOf(agent: Client) {
       return run.work;
     },
   };
+}
+
+/** A world with the lane `agent`. `hand` and `begin` resolve to the ids of a new handoff and a new run. */
+export async function startRunWorld() {
+  const world = await startWorld();
+  const { owner } = world;
+  const agent = await world.lane("agent");
+  const runner = runnerOf(agent);
+  const hand = async () => (await owner.sendHandoff({ to: "agent", summary: "Work" })).id;
+  const begin = async () => (await runner.start())?.id ?? Promise.reject(new Error("No run was due."));
+  return { world, owner, agent, hand, begin, ...runner };
 }
 
 export async function closeAll(agent: Client) {
