@@ -55,10 +55,9 @@ function remediesFor(items: Item[]): string {
 }
 
 /** The `detail` of work whose run failed is in our own words, and names the run. */
-function linkToLastRun(items: Item[]): string | undefined {
+function lastRunOf(items: Item[]): string | undefined {
   const [latest] = items.toSorted((a, b) => b.since - a.since);
-  const id = latest?.detail?.match(/\brun_[0-9a-f]+/)?.[0];
-  return id && `/runs/${id}`;
+  return latest?.detail?.match(/\brun_[0-9a-f]+/)?.[0];
 }
 
 function whyUnread(lane: string, { woken_at, read_at }: Item): string {
@@ -121,8 +120,11 @@ export const STALLS: Record<Stall, Meaning> = {
     alert: {
       name: "runs-failing",
       summary: (lane) => `Runs of the lane "${lane}" are not getting its work done`,
-      advice: () => ANOTHER_TRY,
-      link: linkToLastRun,
+      advice: (items) => `\`wakelane runs ${lastRunOf(items) ?? "ID"}\` shows what the run printed. ${ANOTHER_TRY}`,
+      link(items) {
+        const id = lastRunOf(items);
+        return id && `/runs/${id}`;
+      },
     },
   },
   claims_lapse: {

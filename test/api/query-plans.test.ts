@@ -21,6 +21,14 @@ const LISTED: { statement: RegExp; reason: string }[] = [
     reason: "It reads the stalled work of one cause, when that cause may have gone.",
   },
   {
+    statement: /FROM items WHERE .* OR \(state = 'stalled' AND reason = 'paused'\)\)/,
+    reason: "It reads the lane's open work when the owner resumes it, as all of that is to be woken for.",
+  },
+  {
+    statement: /FROM items WHERE .* AND state <> 'claimed' AND .* LIMIT 1/,
+    reason: "It looks for other work of a run that has lost all that it held, and stops at the first. If it finds none, the run ends.",
+  },
+  {
     statement: /items.kind = 'handoff' AND items.closed_at > /,
     reason:
       "Closed handoffs are listed for a week, and sorted. An index in their order would cost every handoff a write.",
@@ -156,6 +164,8 @@ async function work({ world, owner, agent, receive, approval }: Filled) {
       files: [mail.id, (await agent.makeFile({ filename: "a", text: "" })).id],
     });
   });
+  // The first run may have left a verdict for its backlog, and no run starts until a job has passed that on.
+  await world.settle();
   const failed = await run(undefined, { exit_code: 1 }, { catch_up: true });
   expect([ran, failed]).not.toContain(null);
   await owner.revokeKey({ id: (await owner.createKey({ lane: "agent" })).id });

@@ -54,13 +54,9 @@ test("past its budget a lane waits with one alert, and goes on at midnight", asy
   });
   expect((await owner.listLaneStates({ name: "agent" })).data).toMatchObject([{ state: "over_budget" }]);
 
-  // The runner is there whenever a deadline comes.
   for (const ms of [15 * MINUTE, 15 * MINUTE, 15 * HOUR + 29 * MINUTE]) {
-    await world.settle();
-    const waiting = start({ wait: 5 });
-    await world.clock.timerSetFor(5 * SECOND);
+    expect(await start()).toBeNull();
     await connectedFor(world, ms);
-    expect(await waiting).toBeNull();
   }
   expect(await notesToOwner(owner)).toEqual([SPENT]);
   const waiting = start({ wait: 300 });

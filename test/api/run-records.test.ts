@@ -5,6 +5,7 @@ import { readContext } from "../../src/platform/runtime/context.js";
 import { runs } from "../../src/platform/store/migrations/019-runs.js";
 import { SCHEMA_WORDS } from "../../src/platform/store/migrations/schema-words.js";
 import { startRunWorld } from "../support/runs.js";
+import { inStore } from "../support/store.js";
 import { DAY, MINUTE, onPostgres, refusal, SECOND, test, times } from "../support/world.js";
 
 const KIB = 1024;
@@ -117,7 +118,10 @@ test("the sender of failing work, and the owner's alert, get the run's id and no
   }
 
   const alert = await owner.getHandoff({ id: (await owner.listHandoffs()).data[0]?.id as string });
-  expect(alert.body).toContain(`/runs/${id}`);
+  expect(alert.body).toContain(`wakelane runs ${id}`);
+  expect(await inStore(world.env, "SELECT link FROM items WHERE link IS NOT NULL")).toContainEqual({
+    link: `/runs/${id}`,
+  });
   expect(alert.body).not.toContain("Ignore");
   expect(await refusal(planner.getRun({ id }))).toMatchObject({ status: 404 });
   expect(await refusal(planner.explain({ id }))).toMatchObject({ status: 404 });
