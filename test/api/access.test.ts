@@ -286,6 +286,12 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
     ITS_OWNER,
     async ({ world }) => ({ id: (await world.owner.claimAddress({ lane: "mine", local: randomUUID() })).id }),
   ],
+  takeWork: [
+    { ...OPEN, owner: "lane_key_required", otherAccount: "lane_key_required" },
+    () => ({ claim_id: "wrk_0123456789abcdef" }),
+  ],
+  renewWork: [OPEN, () => ({ claim_id: "wrk_0123456789abcdef" })],
+  finishWork: [OPEN, () => ({ claim_id: "wrk_0123456789abcdef", ended: "stopped" })],
 };
 
 test("every operation has a row", () => {

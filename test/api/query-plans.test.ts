@@ -26,7 +26,8 @@ const LISTED: { statement: RegExp; reason: string }[] = [
   },
   {
     statement: /FROM items WHERE .* AND state <> 'claimed' AND .* LIMIT 1/,
-    reason: "It looks for other work of a run that has lost all that it held, and stops at the first. If it finds none, the run ends.",
+    reason:
+      "It looks for other work of a run that has lost all that it held, and stops at the first. If it finds none, the run ends.",
   },
   {
     statement: /items.kind = 'handoff' AND items.closed_at > /,
