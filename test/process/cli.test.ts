@@ -20,7 +20,10 @@ describe.skipIf(onPostgres)("with no server", () => {
     expect(paths).toContainEqual(["account", "set-plan"]);
     async function checkTheRest() {
       for (let path = paths.pop(); path; path = paths.pop()) {
-        expect(await shown([...path, "--help"], {})).toContain(`Usage: ${["wakelane", ...path].join(" ")} `);
+        // The usage line gives a command's other verb too, as in delete|remove.
+        expect((await shown([...path, "--help"], {})).replace(/\|\w+/, "")).toContain(
+          `Usage: ${["wakelane", ...path].join(" ")} `,
+        );
       }
     }
     await Promise.all([checkTheRest(), checkTheRest()]);
