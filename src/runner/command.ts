@@ -1,14 +1,22 @@
+import type { ChildProcess } from "node:child_process";
 import { spawn } from "node:child_process";
-import { accessSync, constants as files, statSync } from "node:fs";
+import { accessSync, closeSync, constants as files, statSync } from "node:fs";
 import { constants, homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
+import type { Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import type { CancelTimer, Clock } from "../platform/clock.js";
-import { SetupError } from "../platform/errors.js";
+import { codeOf, messageOf, SetupError } from "../platform/errors.js";
 import { SECOND } from "../platform/time.js";
+import { openPipes } from "./pipes.js";
+import type { Transcript } from "./transcript.js";
 
 /** Between asking a command to stop and killing it. */
 export const GRACE_MS = 5 * SECOND;
+/** A process that has left the command's group can hold its pipes open for ever. */
+const LAST_OUTPUT_MS = SECOND / 4;
+/** More than a pipe holds, so anything beyond it comes from such a process. */
+const LARGEST_REST_BYTES = 2 * 1024 * 1024;
 
 /** Node cannot run TypeScript, so this names the built file from `src` and from `dist` alike. */
 const GUARD = fileURLToPath(new URL("../../dist/runner/guard.js", import.meta.url));
@@ -18,13 +26,15 @@ export interface CommandLine {
   args: string[];
   env?: Record<string, string | undefined>;
   cwd?: string;
+  /** What asks it to stop, in place of any other signal. */
+  stopSignal?: NodeJS.Signals;
 }
 
 export interface Started {
-  /** Resolves to its exit code, as a shell would give it, or to the error that kept it from starting. */
-  ended: Promise<number | Error>;
+  /** Resolves after the last of its output: to its exit code, as a shell would give it, or to null if it could not start. */
+  ended: Promise<number | null>;
   /** Signals it and all that it has started. What has not ended after the grace is killed. */
-  stop(signal: NodeJS.Signals): void;
+  stop(signal: NodeJS.Signals, graceMs?: number): void;
   /** Unless this is said again in time, it is killed then, whatever has become of us. */
   mayLiveFor(ms: number): void;
 }
@@ -32,47 +42,96 @@ export interface Started {
 /** With no shell, and in a process group of its own, so that its end leaves no child at work. */
 export function startCommand(
   clock: Clock,
-  { program, args, env, cwd }: CommandLine,
+  { program, args, env, cwd, stopSignal }: CommandLine,
   input: string,
-  output: 1 | 2,
+  transcripts: [stdout: Transcript, stderr: Transcript],
 ): Started {
-  const child = spawn(program, args, { env, cwd, detached: true, stdio: ["pipe", output, 2] });
-  // A command need not read its prompt.
-  child.stdin?.on("error", () => {}).end(input);
-  const guard = child.pid
-    ? spawn(process.execPath, [GUARD, String(child.pid)], {
-        env: {},
-        detached: true,
-        stdio: ["pipe", "ignore", "ignore"],
-      })
+  const pipes = openPipes();
+  let child: ChildProcess | undefined;
+  // Node throws some failures to start, and emits others.
+  const exited = new Promise<number>((resolve, reject) => {
+    const outputs = transcripts.map((_, index) => pipes[index]?.writer ?? "pipe");
+    child = spawn(program, args, { env, cwd, detached: true, stdio: ["pipe", ...outputs] })
+      .on("error", reject)
+      .on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal as NodeJS.Signals]));
+    // A command need not read its prompt.
+    child.stdin?.on("error", () => {}).end(input);
+  });
+  for (const { writer } of pipes) closeSync(writer);
+  const readRests = [child?.stdout, child?.stderr].map((socket, index) =>
+    follow(clock, pipes[index]?.reader ?? socket, transcripts[index] as Transcript),
+  );
+
+  const pid = child?.pid;
+  const guard = pid
+    ? spawn(process.execPath, [GUARD, String(pid)], { env: {}, detached: true, stdio: ["pipe", "ignore", "ignore"] })
     : undefined;
   guard?.on("error", () => {}).stdin.on("error", () => {});
+  let hasEnded = false;
   const signalGroup = (signal: NodeJS.Signals): void => {
     try {
-      if (child.pid !== undefined) process.kill(-child.pid, signal);
+      if (pid && !hasEnded) process.kill(-pid, signal);
     } catch {
       // All of it has ended already.
     }
   };
 
-  let cancelKill: CancelTimer | undefined;
-  const ended = new Promise<number | Error>((settle) => {
-    child
-      .on("error", settle)
-      .on("exit", (code, signal) => settle(code ?? 128 + constants.signals[signal as NodeJS.Signals]));
-  }).finally(() => {
-    signalGroup("SIGKILL");
-    cancelKill?.();
-    guard?.kill("SIGKILL");
-  });
+  const kills: CancelTimer[] = [];
+  const ended = exited
+    .catch((error: unknown) => {
+      void transcripts[1].add(Buffer.from(whyNotStarted(program, error)));
+      return null;
+    })
+    .finally(() => {
+      signalGroup("SIGKILL");
+      hasEnded = true;
+      for (const cancel of kills) cancel();
+      guard?.kill("SIGKILL");
+      return Promise.all(readRests.map((readRest) => readRest()));
+    });
   return {
     ended,
     mayLiveFor: (ms) => void guard?.stdin.write(`${ms}\n`),
-    stop(signal) {
-      signalGroup(signal);
-      cancelKill ??= clock.after(GRACE_MS, () => signalGroup("SIGKILL"));
+    stop(signal, graceMs = GRACE_MS) {
+      if (hasEnded) return;
+      signalGroup(stopSignal ?? signal);
+      kills.push(clock.after(graceMs, () => signalGroup("SIGKILL")));
     },
   };
+}
+
+/** Reads at the terminal's pace, as if the command wrote to it. Gives the function that reads the rest, once the command has ended. */
+function follow(clock: Clock, source: Readable | null | undefined, transcript: Transcript): () => Promise<void> {
+  if (!source) return async () => transcript.end();
+  const closed = new Promise((resolve) => source.on("error", () => {}).on("close", resolve));
+  let restBytes: number | undefined;
+  source.on("data", (chunk: Buffer) => {
+    const shown = transcript.add(chunk);
+    if (restBytes === undefined) {
+      source.pause();
+      void shown.then(() => source.resume());
+    } else {
+      restBytes += chunk.length;
+      if (restBytes > LARGEST_REST_BYTES) source.destroy();
+    }
+  });
+  return async () => {
+    restBytes = 0;
+    source.resume();
+    // After one more turn of the event loop, so that a busy machine does not cut off what is in the pipe.
+    const cancel = clock.after(LAST_OUTPUT_MS, () => setImmediate(() => source.destroy()));
+    await closed;
+    cancel();
+    transcript.end();
+  };
+}
+
+function whyNotStarted(program: string, error: unknown): string {
+  const causes: Record<string, string> = {
+    ENOENT: "it is not there, or the interpreter on its first line or its working folder is not",
+    EACCES: "this user may not execute it",
+  };
+  return `wakelane: ${program} could not be started: ${causes[codeOf(error) ?? ""] ?? messageOf(error)}.\n`;
 }
 
 /** Looked for at the start, and not hours later when the first work lands. */

@@ -1,37 +1,49 @@
-import { once } from "node:events";
 import { hostname } from "node:os";
+import type { Writable } from "node:stream";
+import { isDeepStrictEqual } from "node:util";
 import type { Client } from "../client/client.js";
-import type { CallOptions } from "../client/transport.js";
-import { mayPass, WakelaneError } from "../client/transport.js";
+import { mayPass } from "../client/transport.js";
 import { describeWork, INSTRUCTIONS, wakeText } from "../contract/instructions.js";
-import type { Arguments, Output } from "../contract/operations.js";
+import type { Output } from "../contract/operations.js";
 import type { Run } from "../contract/runs.js";
-import type { CancelTimer, Clock } from "../platform/clock.js";
-import { every } from "../platform/clock.js";
-import { codeOf, messageOf } from "../platform/errors.js";
+import type { Clock } from "../platform/clock.js";
+import { messageOf } from "../platform/errors.js";
 import { randomHex } from "../platform/ids.js";
 import { SECOND } from "../platform/time.js";
-import type { CommandLine, Started } from "./command.js";
-import { GRACE_MS, startCommand } from "./command.js";
+import type { Agent, Spent } from "./agents/agent.js";
+import type { CommandLine } from "./command.js";
+import { startCommand } from "./command.js";
+import type { StopReason } from "./lease.js";
+import { keepLease } from "./lease.js";
+import { ANSWER_WITHIN, pause, within } from "./patience.js";
+import type { Ending } from "./reporter.js";
+import { Reporter } from "./reporter.js";
+import { eventTranscript, plainTranscript } from "./transcript.js";
 
-/** How long the server holds a request for work. A connection that is silent for longer is dead. */
+/** How long the server holds a request for work. */
 const WAIT_SECONDS = 20;
-const ANSWER_WITHIN = 4 * SECOND;
-const RENEW_EVERY = 5 * SECOND;
+/** A run that is cancelled or paused must be dead within two seconds. */
+const SHORT_GRACE_MS = SECOND;
 const FIRST_BACKOFF = SECOND / 4;
 const LONGEST_BACKOFF = 10 * SECOND;
+
+/** Why no run starts. */
+type Hindrance = { event: "capped"; until: string } | { event: "over_budget"; until: string } | { event: "paused" };
 
 export type RunnerEvent =
   | { event: "connected"; runs_as_server: boolean }
   | { event: "disconnected"; cause: string }
-  | { event: "capped"; until: string }
+  | Hindrance
+  | { event: "resumed" }
   | { event: "lease_lost"; run: string }
+  | { event: "stopping"; run: string; reason: StopReason }
   | { event: "started"; run: string; work: string }
   | {
       event: "ended";
       run: string;
       exit_code: number | null;
       duration_ms: number;
+      spent: Spent | null;
       error: string | null;
       next_attempt_at: string | null;
     };
@@ -40,22 +52,25 @@ export interface RunnerOptions {
   client: Client;
   clock: Clock;
   command: CommandLine;
-  /** Where the command's standard output goes. */
-  output: 1 | 2;
+  /** The host that the command starts, if it is one whose events we can read. */
+  agent?: Agent | undefined;
+  /** It is taken out of the output that the server gets. */
+  key: string;
+  /** Where the command's output is shown. */
+  stdout: Writable;
+  stderr: Writable;
   timeoutMs: number;
   maxPerHour: number;
   tell(event: RunnerEvent): void;
 }
 
-type Ended = NonNullable<Arguments<"finishRun">["ended"]>;
-
 /** Asks the server for runs, and runs the command for each. Which work is due, and when, is the server's to say. */
 export class Runner {
   readonly #stopping = new AbortController();
-  #interrupt: ((why: Ended, signal: NodeJS.Signals) => void) | undefined;
+  #interrupt: ((why: Ending["ended"], signal: NodeJS.Signals, graceMs?: number) => void) | undefined;
   #isConnected: boolean | undefined;
   #isNew = true;
-  #cappedUntil: string | null = null;
+  #hindrance: Hindrance | undefined;
 
   constructor(private readonly options: RunnerOptions) {}
 
@@ -71,35 +86,37 @@ export class Runner {
   }
 
   async #nextRun(): Promise<Run | undefined> {
-    const { client, maxPerHour, tell } = this.options;
+    const { client, clock, maxPerHour, tell } = this.options;
     const asking = {
       id: `run_${randomHex(20)}`,
       max_per_hour: maxPerHour,
       user: `${process.getuid?.()}@${hostname()}`,
     };
     const { signal } = this.#stopping;
-    for (let failures = 0; !signal.aborted; ) {
-      // After a gap, the first request does not wait, so that we can say at once that the server is there.
-      const wait = this.#isConnected ? WAIT_SECONDS : 0;
+    for (let failures = 0, isFirst = true; !signal.aborted; ) {
+      // After a run or a gap, the first request does not wait, so that we can say at once how things stand.
+      const wait = this.#isConnected && !isFirst ? WAIT_SECONDS : 0;
       try {
-        const { run, runs_as_server, capped_until } = await this.#within(
+        const answer = await within(
+          clock,
           wait * SECOND + ANSWER_WITHIN,
           (call) => client.startRun({ ...asking, wait, catch_up: this.#isNew }, call),
           signal,
         );
-        if (!this.#isConnected) tell({ event: "connected", runs_as_server });
-        if (capped_until && capped_until !== this.#cappedUntil) tell({ event: "capped", until: capped_until });
-        this.#cappedUntil = capped_until;
+        if (!this.#isConnected) tell({ event: "connected", runs_as_server: answer.runs_as_server });
         this.#isConnected = true;
         this.#isNew = false;
         failures = 0;
-        if (run) return run;
+        isFirst = false;
+        this.#tellIfNew(answer.run ? undefined : hindranceIn(answer));
+        if (answer.run) return answer.run;
       } catch (error) {
         if (signal.aborted) break;
         if (!mayPass(error)) throw error;
         if (this.#isConnected !== false) tell({ event: "disconnected", cause: messageOf(error) });
         this.#isConnected = false;
-        await this.#pause(
+        await pause(
+          clock,
           Math.min(FIRST_BACKOFF * 2 ** failures++, LONGEST_BACKOFF) * (0.5 + Math.random() / 2),
           signal,
         );
@@ -108,97 +125,67 @@ export class Runner {
     return undefined;
   }
 
+  #tellIfNew(hindrance: Hindrance | undefined): void {
+    if (isDeepStrictEqual(hindrance, this.#hindrance)) return;
+    if (this.#hindrance?.event === "paused") this.options.tell({ event: "resumed" });
+    if (hindrance) this.options.tell(hindrance);
+    this.#hindrance = hindrance;
+  }
+
   async #carryOut(run: Run): Promise<void> {
-    const { clock, command, output, timeoutMs, tell } = this.options;
+    const { client, clock, command, agent, key, stdout, stderr, timeoutMs, tell } = this.options;
     const startedAt = clock.now();
     tell({ event: "started", run: run.id, work: describeWork(run.work) });
-    const prompt = `${wakeText(run.lane, run.work)}\n\n${INSTRUCTIONS}\n`;
+    const reader = agent?.newReader();
+    const reporter = new Reporter(client, clock, run, reader);
+    const keep = (text: string): void => reporter.add(text);
     const started = startCommand(
       clock,
       { ...command, env: { ...command.env, WAKELANE_LANE: run.lane } },
-      prompt,
-      output,
+      `${wakeText(run.lane, run.work)}\n\n${INSTRUCTIONS}\n`,
+      [
+        reader
+          ? eventTranscript({ terminal: stdout, key, keep }, reader)
+          : plainTranscript({ terminal: stdout, key, keep }),
+        plainTranscript({ terminal: stderr, key, keep }),
+      ],
     );
 
-    let ended: Ended | undefined;
-    this.#interrupt = (why, signal) => {
+    let ended: Ending["ended"];
+    this.#interrupt = (why, signal, graceMs) => {
       ended ??= why;
-      started.stop(signal);
+      started.stop(signal, graceMs);
     };
     const cancelTimeout = clock.after(timeoutMs, () => this.#interrupt?.("timed_out", "SIGTERM"));
-    const stopRenewing = this.#keepLease(run, started);
-    const result = await started.ended;
+    const stopRenewing = keepLease(run, {
+      client,
+      clock,
+      command: started,
+      onStop: (reason) => {
+        this.#interrupt?.("stopped", "SIGTERM", SHORT_GRACE_MS);
+        tell({ event: "stopping", run: run.id, reason });
+      },
+      onLost: () => {
+        this.#interrupt?.("stopped", "SIGTERM");
+        tell({ event: "lease_lost", run: run.id });
+      },
+    });
+    const exit_code = await started.ended;
     this.#interrupt = undefined;
     cancelTimeout();
     stopRenewing();
 
-    const exit_code = result instanceof Error ? null : result;
     const duration_ms = clock.now() - startedAt;
-    const verdict = await this.#report(run, {
-      id: run.id,
-      exit_code,
-      ended: ended ?? (exit_code === null ? "not_started" : "exited"),
-    });
-    tell({ event: "ended", run: run.id, exit_code, duration_ms, ...verdict });
+    // If the host has kept no log either, the cost stays unknown.
+    if (!reader?.spent) await reader?.recoverSpent?.(command.env).catch(() => {});
+    ended ??= exit_code === null ? "not_started" : "exited";
+    const verdict = await reporter.finish({ exit_code, ended }, this.#stopping.signal);
+    tell({ event: "ended", run: run.id, exit_code, duration_ms, spent: reader?.spent ?? null, ...verdict });
   }
+}
 
-  /** If it cannot, the command is dead before the server gives the lane to another runner. */
-  #keepLease({ id, lease_seconds }: Run, command: Started): CancelTimer {
-    const { client, clock, tell } = this.options;
-    let askedAt = clock.now();
-    let killAt = 0;
-    const renewedAt = (time: number): void => {
-      killAt = time + (lease_seconds - 2) * SECOND;
-      command.mayLiveFor(killAt - clock.now());
-    };
-    renewedAt(askedAt);
-
-    // By the wall clock, which unlike a timer goes on while a laptop sleeps.
-    const stopTicking = every(clock, SECOND, () => {
-      const now = clock.now();
-      if (now >= killAt - GRACE_MS) {
-        stopTicking();
-        tell({ event: "lease_lost", run: id });
-        this.#interrupt?.("stopped", "SIGTERM");
-      } else if (now >= askedAt + RENEW_EVERY) {
-        askedAt = now;
-        this.#within(ANSWER_WITHIN, (call) => client.renewRun({ id }, call)).then(
-          () => renewedAt(now),
-          (error: unknown) => {
-            if (!mayPass(error) || codeOf(error) === "key_paused") killAt = 0;
-          },
-        );
-      }
-    });
-    return stopTicking;
-  }
-
-  /** Tried for as long as the lease could last. After that, the server has ended the run by itself. */
-  async #report({ lease_seconds }: Run, ending: Arguments<"finishRun">): Promise<Output<"finishRun">> {
-    const { client, clock } = this.options;
-    for (const until = clock.now() + lease_seconds * SECOND; ; await this.#pause(SECOND, this.#stopping.signal)) {
-      try {
-        return await this.#within(ANSWER_WITHIN, (call) => client.finishRun(ending, call));
-      } catch (error) {
-        const givesUp = !mayPass(error) || clock.now() >= until || this.#stopping.signal.aborted;
-        if (givesUp)
-          return { error: `The server was not told how it ended: ${messageOf(error)}`, next_attempt_at: null };
-      }
-    }
-  }
-
-  #within<T>(ms: number, call: (options: CallOptions) => Promise<T>, alsoEndedBy?: AbortSignal): Promise<T> {
-    const request = new AbortController();
-    const end = (): void => request.abort(new WakelaneError(0, "unreachable", "The server has stopped answering."));
-    const cancel = this.options.clock.after(ms, end);
-    alsoEndedBy?.addEventListener("abort", end);
-    return call({ signal: request.signal }).finally(() => {
-      cancel();
-      alsoEndedBy?.removeEventListener("abort", end);
-    });
-  }
-
-  #pause(ms: number, signal: AbortSignal): Promise<unknown> {
-    return this.#within(ms, (call) => once(call.signal as AbortSignal, "abort"), signal);
-  }
+function hindranceIn(answer: Output<"startRun">): Hindrance | undefined {
+  if ("paused" in answer && answer.paused) return { event: "paused" };
+  if (answer.over_budget_until) return { event: "over_budget", until: answer.over_budget_until };
+  return answer.capped_until ? { event: "capped", until: answer.capped_until } : undefined;
 }
