@@ -48,6 +48,7 @@ const explanation = z
     state: z.enum(STATES),
     why: z.string().describe("A plain sentence. If the work has come back, one before it says why."),
     timeline: field.timeline.nullable(),
+    stalled: z.boolean().optional().describe("Of work in an inbox: it waits for a person, who can try it again."),
   })
   .meta({ id: "Explanation" });
 

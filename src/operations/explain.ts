@@ -65,7 +65,7 @@ export async function explain(context: Context, caller: Caller, { id }: Input<"e
   const found = await FINDERS[kind](context, caller, id);
   if (typeof found !== "number") return { id, ...found, timeline: null };
   const item = await itemAt(context, found);
-  return { id, ...(await explainItem(context, item)), timeline: timelineOf(item) };
+  return { id, ...(await explainItem(context, item)), timeline: timelineOf(item), stalled: item.state === "stalled" };
 }
 
 async function explainFollowUp(context: Context, caller: Caller, id: string): Promise<Explanation> {

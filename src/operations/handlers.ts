@@ -70,6 +70,7 @@ import { retryWake } from "../waking/targets/manual-retry.js";
 import { deleteWakeTarget, getWakeTarget, rotateWakeSecret, setWakeTarget } from "../waking/targets/targets.js";
 import { testWakeTarget } from "../waking/targets/test-call.js";
 import { listWakeKinds } from "../waking/transports/index.js";
+import { renewWork } from "../waking/workers/holding.js";
 import { approve, getApproval, reject, withdrawApproval } from "./approving.js";
 import { claimDelivery, claimHandoff } from "./claiming.js";
 import { expectMail } from "./expecting.js";
@@ -81,7 +82,7 @@ import { callOff, listLater } from "./later.js";
 import { getOverview, listLaneStates } from "./overview.js";
 import { sendWithFiles } from "./sending.js";
 import { snoozeDelivery, snoozeHandoff } from "./snoozing.js";
-import { workerHandlers } from "./worker-handlers.js";
+import { finishWork, takeWork } from "./working.js";
 
 /** The compiler holds this table to `contract/operations.ts`: every operation, each with its own input and output. */
 export const handlers: Handlers = {
@@ -117,7 +118,6 @@ export const handlers: Handlers = {
   pauseLane: { write: pauseLane },
   resumeLane: { write: resumeLane },
   retryWork: { run: retryWork },
-  ...workerHandlers,
 
   snoozeHandoff: { write: snoozeHandoff },
   snoozeDelivery: { write: snoozeDelivery },
@@ -218,6 +218,9 @@ export const handlers: Handlers = {
   getRun: { run: getRun },
   getSpending: { run: getSpending },
   setBudget: { write: setBudget },
+  takeWork: { run: takeWork },
+  renewWork: { run: renewWork },
+  finishWork: { write: finishWork, noteBody: ({ result }) => result },
   exportAccount: { run: exportAccount },
   getOverview: { run: getOverview },
   listLaneStates: { run: listLaneStates },

@@ -67,6 +67,11 @@ async function present(context: Context, ways: Ways, item: Item): Promise<Reason
         ? { state: "claimed", why: `${lane} has claimed it until ${when}` }
         : { state: "running", why: `A run has had it since ${timeInWords(ways.runner?.started_at ?? null)}` };
     case "later":
+      if (ways.overBudget && item.reason === "run_failed")
+        return {
+          state: "over_budget",
+          why: `It is still open after its last run: ${asClause(item.detail)}. ${ways.overBudget.why}`,
+        };
       return item.reason === "answered"
         ? {
             state: "waking",

@@ -111,15 +111,15 @@ test("work whose further run is lost with its runner is explained by that, and n
     await runner.run(undefined, { exit_code: 1 });
     await world.pass(minutes * MINUTE);
   }
-  await runner.start({ catch_up: true });
+  const run = await runner.start({ catch_up: true });
   await world.pass(3 * MINUTE);
 
   await expectAllToSay(
     world,
     id,
     "It has used up its tries, and starts no more runs until it is given another. " +
-      "Its last run failed: the server heard no more from the runner, and the run's lease ran out.",
-    "Mend what made the last run fail, and restart the runner.",
+      `Its last run failed: the server heard no more from the runner, and the run's lease ran out; see ${run?.id}.`,
+    "wakelane lane retry",
   );
 });
 

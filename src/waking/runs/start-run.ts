@@ -2,27 +2,25 @@ import { hostname } from "node:os";
 import type { Caller } from "../../accounts/caller.js";
 import type { Input, Output } from "../../contract/operations.js";
 import type { Run } from "../../contract/runs.js";
-import type { Item, Stall } from "../../inbox/item.js";
+import type { Stall } from "../../inbox/item.js";
 import { BLOCKED, GIVEN_UP } from "../../inbox/item.js";
 import { move } from "../../inbox/move.js";
-import { stalledItemsPage } from "../../inbox/open-items.js";
 import { isPaused } from "../../inbox/pause.js";
 import { watchLane } from "../../inbox/watch-lane.js";
 import { Refusal } from "../../platform/errors.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { readContext, transact } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
-import { assignments, row, sql } from "../../platform/store/sql.js";
+import { assignments, sql } from "../../platform/store/sql.js";
 import { HOUR, isoTimeOrNull, SECOND } from "../../platform/time.js";
-import { welcome } from "../reconsider.js";
 import { brief, briefingOf, itemsThatWantRun } from "./briefing.js";
 import { overBudget } from "./budgets.js";
 import { extendLease } from "./end-run.js";
+import { connect, setConnected } from "./presence.js";
 import { findRun, recordStart } from "./run-rows.js";
 import type { RunnerRow } from "./runner-rows.js";
 import { findRunner, isRunning, RECONNECTS_WITHIN, RUN_LEASE } from "./runner-rows.js";
 import { addToDay } from "./spending.js";
-import { ITEMS_PER_STEP } from "./verdict.js";
 
 /** The server decides when a lane's command runs, so that the rules hold across runners and their restarts. */
 
@@ -48,8 +46,7 @@ export async function startRun(context: Context, caller: Caller, input: Asking):
   const endsAt = context.now + input.wait * SECOND;
   // Whoever starts a runner may have mended the command.
   const stalls = input.catch_up ? ENDED_BY_CATCHING_UP : ENDED_BY_A_RUNNER;
-  for (let hasMore = true; hasMore; )
-    hasMore = await transact(services, (writing) => connect(writing, lane, endsAt + RECONNECTS_WITHIN, stalls));
+  await connect(services, lane, endsAt + RECONNECTS_WITHIN, stalls);
   const run = await waitForRun(context, caller, input, endsAt);
   if (context.hangUp?.().aborted) await transact(services, (writing) => setConnected(writing, lane, writing.now));
   return {
@@ -59,28 +56,6 @@ export async function startRun(context: Context, caller: Caller, input: Asking):
       : await whatHoldsBack(readContext(services), lane, input)),
     runs_as_server: [0, process.getuid?.()].some((uid) => input.user === `${uid}@${hostname()}`),
   };
-}
-
-/** Makes work with these stalls due again, a step at a time. Resolves to whether there may be more. */
-async function connect(context: WriteContext, lane: LaneRef, until: number, stalls: Stall[]): Promise<boolean> {
-  await context.db.lock("lane", lane.id);
-  const before = await findRunner(context, lane.id);
-  await setConnected(context, lane, until);
-  if (!before) await welcome(context, lane, () => false);
-  for (const stall of stalls) {
-    const page = stalledItemsPage(lane, stall, { limit: ITEMS_PER_STEP }, sql`state = 'stalled'`);
-    const freed = await move(context, lane, await context.db.all<Item>(sql`SELECT * ${page}`), { type: "unblocked" });
-    if (freed.length > ITEMS_PER_STEP) return true;
-  }
-  return false;
-}
-
-async function setConnected({ db, now }: WriteContext, lane: LaneRef, until: number): Promise<void> {
-  await db.lock("lane", lane.id);
-  const seen = { connected_until: until, seen_at: now };
-  await db.run(
-    sql`INSERT INTO runners ${row({ lane_id: lane.id, ...seen })} ON CONFLICT (lane_id) DO UPDATE SET ${assignments(seen)}`,
-  );
 }
 
 async function waitForRun(context: Context, caller: Caller, input: Asking, endsAt: number): Promise<Run | null> {
