@@ -108,7 +108,8 @@ test("the instructions name only tools that exist, and a tool is read-only only 
     (word) => !["is_result", "lease_seconds", "claim_id", "cut_short", "deliver_at"].includes(word),
   );
   expect(Object.keys(TOOLS)).toEqual(expect.arrayContaining(words ?? ["none"]));
-  for (const { name, annotations } of tools) {
+  for (const { name, annotations, outputSchema } of tools) {
+    expect(outputSchema?.required, `A refusal must fit the schema of ${name}`).toBeUndefined();
     const isGet = operations[(TOOLS[name] as Tool).operation].route.startsWith("GET");
     // Reading a decision marks it handled.
     expect(annotations.readOnlyHint, name).toBe(isGet && name !== "read_approval");

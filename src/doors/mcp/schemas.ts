@@ -13,7 +13,10 @@ export function inputSchemaOf(input: z.ZodObject): ObjectSchema {
   return { ...schema, type: "object", properties: Object.fromEntries(plain) };
 }
 
-/** Open to further fields, so that a client which checks results still works when we add one. */
+/**
+ * Open to further fields, so that a client which checks results still works when we add one. No field is required, because
+ * Gemini CLI checks a refusal's JSON against this too, and would hide the refusal from its model.
+ */
 export function outputSchemaOf(output: z.ZodType, more: z.ZodRawShape = {}): ObjectSchema {
   const convert = (type: z.ZodType): Schema =>
     z.toJSONSchema(type, {
@@ -23,7 +26,7 @@ export function outputSchemaOf(output: z.ZodType, more: z.ZodRawShape = {}): Obj
         for (const noise of ["additionalProperties", "pattern", "minimum", "maximum"]) delete jsonSchema[noise];
       },
     });
-  const { $schema, properties, ...schema } = convert(output);
+  const { $schema, properties, required, ...schema } = convert(output);
   return {
     ...schema,
     type: "object",
