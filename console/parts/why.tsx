@@ -42,7 +42,7 @@ export function Why({ id, lane, isOpen }: { id: string; lane: string | null; isO
           </Fragment>
         ))}
       </Muted>
-      {isOpen && lane && <TryOneAgain lane={lane} id={id} state={state} />}
+      {isOpen && lane && <TryOneAgain lane={lane} id={id} />}
     </Stack>
   );
 }

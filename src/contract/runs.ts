@@ -66,6 +66,7 @@ export const runOperations = {
     output: z.object({
       run: run.nullable(),
       capped_until: field.timestamp.nullable().describe("Work is due, but max_per_hour holds it back until then."),
+      paused: z.boolean().describe("The owner has paused the lane, so no run starts."),
       over_budget_until: field.timestamp
         .nullable()
         .describe("The lane has spent its daily budget, so no run starts until then, unless the owner raises it."),

@@ -185,7 +185,7 @@ export class Runner {
 }
 
 function hindranceIn(answer: Output<"startRun">): Hindrance | undefined {
-  if ("paused" in answer && answer.paused) return { event: "paused" };
+  if (answer.paused) return { event: "paused" };
   if (answer.over_budget_until) return { event: "over_budget", until: answer.over_budget_until };
   return answer.capped_until ? { event: "capped", until: answer.capped_until } : undefined;
 }

@@ -39,6 +39,8 @@ test("a pause stops the run with all that it started, and its work is run again 
   await runner.printed(/is being stopped, because the lane was paused\.\n.*ended after/);
   await expect.poll(() => pids.filter(isAlive), PATIENTLY).toEqual([]);
 
+  await runner.printed(/The lane is paused\./);
   await owner.resumeLane({ lane: "agent" });
+  await runner.printed(/no longer paused/);
   await runner.printed(/ended after.*starts, for 1 handoff/s);
 });

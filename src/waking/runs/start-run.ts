@@ -54,6 +54,7 @@ export async function startRun(context: Context, caller: Caller, input: Asking):
     ...(run
       ? { capped_until: null, over_budget_until: null }
       : await whatHoldsBack(readContext(services), lane, input)),
+    paused: !run && (await isPaused(readContext(services), lane)),
     runs_as_server: [0, process.getuid?.()].some((uid) => input.user === `${uid}@${hostname()}`),
   };
 }
