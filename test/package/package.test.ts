@@ -99,6 +99,7 @@ test("wakelane/client loads no server code", async () => {
       "wakelane/dist/contract",
       "wakelane/dist/platform",
       "zod",
+      "croner",
       "node:crypto",
       "node:events",
     ]),

@@ -16,7 +16,7 @@ export const NOTE_COLUMNS = {
   to: (note: NoteSummary) => note.to,
   status: ({ status, outcome, is_result }: NoteSummary) =>
     // A result's summary starts with its outcome, and its status is whether it has been read and closed.
-    outcome && !is_result && status ? `${status}, ${outcome}` : status,
+    outcome && outcome !== "done" && !is_result && status ? `${status}, ${outcome}` : status,
   summary: (note: NoteSummary) => (note.is_result ? `Result: ${note.summary}` : note.summary),
 };
 
