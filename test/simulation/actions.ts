@@ -1,8 +1,10 @@
+import { expect } from "vitest";
 import { randomHex } from "../../src/platform/ids.js";
 import { FRIEND, message } from "../support/mail.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../support/world.js";
-import type { Seen } from "./checks.js";
+import type { Seen } from "./look.js";
 import { type Lane, type Scene, TARGET_KINDS } from "./scene.js";
+import { bringSpendingBack, isOverBudget, spend } from "./spending.js";
 
 /** All that agents, the owner and the world can do. An action that does not apply just now does nothing. */
 
@@ -15,7 +17,7 @@ export const workOf = ({ dice }: Scene, lane: Lane, { open }: Seen) =>
 
 const hand: Action = (scene, lane) => scene.owner.sendHandoff({ to: lane.name, summary: "Work" });
 
-async function claim(scene: Scene, lane: Lane, id: string, seconds = scene.dice.pick([20, 300, 3600])) {
+export async function claim(scene: Scene, lane: Lane, id: string, seconds = scene.dice.pick([20, 300, 3600])) {
   const claiming = { id, lease_seconds: seconds, claim_id: scene.claims.get(id)?.claimId };
   const { claim_id } = await (id.startsWith("note_") ? lane.client.claimHandoff : lane.client.claimDelivery)(claiming);
   const lasts = seconds * SECOND;
@@ -24,10 +26,17 @@ async function claim(scene: Scene, lane: Lane, id: string, seconds = scene.dice.
 }
 
 export async function close(scene: Scene, lane: Lane, id: string, result?: string) {
-  if (id.startsWith("apr_")) await lane.client.getApproval({ id });
-  else if (id.startsWith("dlv_")) await lane.client.closeDelivery({ id });
+  // A decision that a loop holds stays open, and claimed.
+  if (id.startsWith("apr_")) return void (await lane.client.getApproval({ id }));
+  if (id.startsWith("dlv_")) await lane.client.closeDelivery({ id });
   else await lane.client.closeHandoff({ id, result });
   scene.claims.delete(id);
+}
+
+/** Notes that work has been closed, moved or snoozed by this lane, or else by the owner. */
+export function takeAway(scene: Scene, id: string, by?: Lane) {
+  scene.claims.delete(id);
+  scene.takenAway.set(id, by?.name ?? "owner");
 }
 
 export async function startRun(scene: Scene, lane: Lane, catch_up: boolean) {
@@ -35,13 +44,30 @@ export async function startRun(scene: Scene, lane: Lane, catch_up: boolean) {
   const { run } = await lane.client.startRun({ id: `run_${randomHex(16)}`, catch_up, max_per_hour: 5 });
   lane.wasWakeable = true;
   if (!run) return;
-  lane.run = { id: run.id, until: scene.world.clock.now() + 30 * SECOND };
+  expect(isOverBudget(scene, lane), `whether ${lane.name}, which got a run, is over its budget`).toBe(false);
+  spend(scene, lane, 0);
+  lane.run = {
+    id: run.id,
+    until: scene.world.clock.now() + 30 * SECOND,
+    output: "",
+    usd: 0,
+    inbox: [],
+    mustStop: false,
+  };
   const ids = Object.values(run.work).flatMap((list) => list.ids);
   scene.wakes.push({ lane: lane.name, way: "run", ids, status: 200, started: true });
 }
 
-export async function finishRun(lane: Lane, exit_code: number) {
-  if (lane.run) await lane.client.finishRun({ id: lane.run.id, exit_code });
+export async function finishRun(scene: Scene, lane: Lane, exit_code: number) {
+  if (!lane.run) return;
+  const { id, usd, isToldToStop } = lane.run;
+  await lane.client.finishRun({
+    id,
+    exit_code,
+    ended: isToldToStop ? "stopped" : "exited",
+    spent: { cost_usd: usd + 1 },
+  });
+  spend(scene, lane, 1);
   lane.run = undefined;
 }
 
@@ -220,7 +246,7 @@ export const ACTIONS: Record<string, [number, Action]> = {
     4,
     async (scene, lane) => {
       if (!lane.run) return;
-      await finishRun(lane, scene.dice.pick([0, 0, 1]));
+      await finishRun(scene, lane, scene.dice.pick([0, 0, 1]));
     },
   ],
 
@@ -251,6 +277,7 @@ export const ACTIONS: Record<string, [number, Action]> = {
       clock.setBack(DAY);
       await scene.world.pass(SECOND);
       for (const held of scene.claims.values()) held.until = clock.now() + held.lasts;
+      for (const lane of scene.lanes) bringSpendingBack(scene, lane);
       for (const { run } of scene.lanes) if (run) run.until = clock.now() + 30 * SECOND;
     },
   ],

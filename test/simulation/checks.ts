@@ -1,15 +1,15 @@
 import { expect } from "vitest";
-import type { Item } from "../../src/inbox/item.js";
-import { sql } from "../../src/platform/store/sql.js";
-
 import { checkHooks } from "./hooks.js";
 import { checkLaterWork } from "./later-checks.js";
+import type { Seen } from "./look.js";
+import { checkRuns } from "./runs.js";
 import type { Lane, Scene } from "./scene.js";
 import { checkSchedules, heldUpSchedules } from "./schedules.js";
+import { isOverBudget } from "./spending.js";
+import { checkSteering } from "./steering.js";
 
 /** What must be true after every step. The rules are written out here again, apart from the server's code. */
 
-export type Seen = Awaited<ReturnType<typeof look>>;
 type Open = Seen["open"][number];
 
 const ALERT_OF_STALL: Record<string, string> = {
@@ -21,38 +21,11 @@ const ALERT_OF_STALL: Record<string, string> = {
   claims_lapse: "claims-lapse",
   unanswered: "asks-unanswered",
   left_open: "left-open",
+  paused: "lane-paused",
 };
 
-export async function look(scene: Scene) {
-  const { world, owner } = scene;
-  await world.settle();
-  const { reader } = world.server.services.store;
-  const rows = await reader.all<Record<string, never>>(sql`
-    SELECT items.*, object_id AS id, lanes.name AS lane,
-      (SELECT due_at FROM jobs WHERE id = 'deadlines:' || lanes.id) AS looked_at,
-      (SELECT count(*) FROM jobs WHERE id = items.batch_id) AS batches
-    FROM items JOIN lanes ON lanes.id = items.lane_id WHERE closed_at IS NULL ORDER BY seq`);
-  const items = rows as unknown as (Item & { id: string; lane: string; looked_at: number; batches: number })[];
-  const open = await Promise.all(
-    items
-      .filter(({ lane }) => lane !== "owner")
-      .map(async (item) => {
-        const { state: says, why } = await owner.explain({ id: item.id });
-        return { ...item, says, why };
-      }),
-  );
-  const alerts = await reader.all<{ cause: string; item_seq: number; tell_at: number | null }>(
-    sql`SELECT * FROM alerts WHERE is_open = 1`,
-  );
-  // A mail that keeps failing is handed to the owner as work, and is no alert.
-  const notes = items.filter(
-    ({ lane, sender, link }) => lane === "owner" && sender === "wakelane" && !link?.startsWith("/mail/dlv_"),
-  );
-  const putOff = items.filter(({ put_off }) => put_off !== null);
-  return { open, putOff, alerts, notes, now: world.clock.now() };
-}
-
 export async function check(scene: Scene, seen: Seen) {
+  await checkSteering(scene, seen);
   await checkLaterWork(scene, seen);
   await checkSchedules(scene, seen);
   await checkHooks(scene);
@@ -64,6 +37,7 @@ export async function check(scene: Scene, seen: Seen) {
     expect(await isTrue(scene, lane, item, seen), `Why is false. ${about}`).toBe(true);
   }
   await checkAlerts(scene, seen);
+  await checkRuns(scene, seen);
 }
 
 function carries(lane: Lane, item: Open) {
@@ -71,7 +45,7 @@ function carries(lane: Lane, item: Open) {
 }
 
 function isWatchedOver(lane: Lane, item: Open, { alerts, now }: Seen) {
-  if (item.state === "due" && carries(lane, item) && item.batches === 0) return false;
+  if (item.state === "due" && carries(lane, item) && item.batches === 0 && lane.pausedAfter === undefined) return false;
   if (item.deadline !== null) return item.deadline > now && item.looked_at !== null && item.looked_at <= item.deadline;
   if (item.state !== "stalled") return !lane.wasWakeable;
   const cause = item.reason === "no_allowance" ? "allowance" : `${ALERT_OF_STALL[item.reason ?? ""]}:${item.lane_id}`;
@@ -115,6 +89,10 @@ async function isTrue(scene: Scene, lane: Lane, item: Open, { now }: Seen) {
     case "scheduled":
     case "snoozed":
       return scene.plans.get(item.id)?.kind === (item.says === "snoozed" ? "snooze" : "handoff");
+    case "paused":
+      return lane.pausedAfter !== undefined;
+    case "over_budget":
+      return isOverBudget(scene, lane);
     case "claimed":
       return claims.has(item.id);
     case "running":
@@ -146,8 +124,8 @@ async function isTrue(scene: Scene, lane: Lane, item: Open, { now }: Seen) {
       return !carries(lane, item) && lane.run === undefined;
     case "waking":
     case "runs_capped":
-      // All that was due has been called, so only a runner can still be about to take it.
-      return lane.ways.includes("runner") || item.state === "later";
+      // All that was due has been called, so only a runner or a loop can still be about to take it.
+      return lane.ways.includes("runner") || lane.ways.includes("loop") || item.state === "later";
     case "runs_failing":
       return item.tries > 0;
     case "never_read":
@@ -184,7 +162,10 @@ async function checkAlerts(scene: Scene, { open, alerts, notes, now }: Seen) {
     const subscription = lane.subscriptionId && (await owner.getSubscription({ id: lane.subscriptionId }));
     if (subscription && isFailing("subscription")) mayBeDown.add(`subscription-paused:${subscription.id}`);
     if (subscription && subscription.status === "paused") causes.add(`subscription-paused:${subscription.id}`);
-    expect(states[id - 1]?.state === "paused", `whether ${lane.name} is paused`).toBe(lane.keyPaused);
+    expect(states[id - 1]?.state === "paused", `whether ${lane.name} is paused`).toBe(
+      lane.keyPaused || lane.pausedAfter !== undefined,
+    );
+    if (isOverBudget(scene, lane)) causes.add(`over-budget:${id}`);
   }
 
   for (const { id, held } of (await owner.listHooks()).data) if (held > 0) mayBeDown.add(`hook-storm:${id}`);

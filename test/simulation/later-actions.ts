@@ -1,7 +1,7 @@
 import { isoTime } from "../../src/platform/time.js";
 import { FRIEND, message } from "../support/mail.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../support/world.js";
-import { type Action, pass, workOf } from "./actions.js";
+import { type Action, pass, takeAway, workOf } from "./actions.js";
 import type { Lane, Plan, Scene } from "./scene.js";
 
 /** Setting work for later, and all that can become of it before its time. */
@@ -29,7 +29,7 @@ const snooze: Action = async (scene, lane, seen) => {
   const { at, when } = someTime(scene);
   const client = scene.dice.pick([lane.client, lane.client, scene.owner]);
   await (id.startsWith("note_") ? client.snoozeHandoff : client.snoozeDelivery)({ id, until: when });
-  scene.claims.delete(id);
+  takeAway(scene, id, client === scene.owner ? undefined : lane);
   plan(scene, id, { kind: "snooze", lane: lane.name, at });
 };
 

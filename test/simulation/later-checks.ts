@@ -3,7 +3,7 @@ import type { Delivery } from "../../src/client/index.js";
 import { sql } from "../../src/platform/store/sql.js";
 import { isoTime } from "../../src/platform/time.js";
 import { everything } from "../support/lists.js";
-import type { Seen } from "./checks.js";
+import type { Seen } from "./look.js";
 import type { Plan, Scene } from "./scene.js";
 
 /** Later work is nowhere before its time and arrives at it. A plan is forgotten once its end has been checked. */

@@ -3,14 +3,19 @@ import { sql } from "../../src/platform/store/sql.js";
 import { closeAll } from "../support/runs.js";
 import { DAY, HOUR, MINUTE } from "../support/world.js";
 import { finishRun, pass, setPaused, startRun } from "./actions.js";
-import { check, look } from "./checks.js";
+import { check } from "./checks.js";
 import { callOff } from "./later-actions.js";
 import { checkLaterWork } from "./later-checks.js";
+import { look } from "./look.js";
+import { finish, take } from "./loops.js";
 import type { Scene } from "./scene.js";
+import { setBudget } from "./spending.js";
+import { resume } from "./steering.js";
 
 /**
- * Every receiver works again, the owner answers all that waits, and agents finish their work whenever they are woken. The
- * owner touches a lane only if an alert asks for it. All work must then get done, for a bounded number of wakes.
+ * Every receiver works again, pauses and budgets end, the owner answers all that waits, and agents finish their work whenever
+ * they are woken. Beyond that the owner touches a lane only if an alert asks for it. All work must then get done,
+ * for a bounded number of wakes.
  */
 export async function mendEverything(scene: Scene) {
   const { owner, lanes, wakes, world } = scene;
@@ -22,7 +27,9 @@ export async function mendEverything(scene: Scene) {
   for (const lane of lanes) {
     Object.assign(lane.answers, { target: 200, subscription: 200, callbacks: 200 });
     await setPaused(scene, lane, false);
-    await finishRun(lane, 0);
+    await resume(scene, lane);
+    await setBudget(scene, lane, undefined);
+    await finishRun(scene, lane, 0);
   }
   await owner.updateAccount({ overage: true });
   for (const { id } of (await owner.listSchedules()).data) await owner.updateSchedule({ id, paused: true });
@@ -44,12 +51,16 @@ export async function mendEverything(scene: Scene) {
     await checkLaterWork(scene, await look(scene));
     await answerAsks();
     await world.settle();
-    for (const lane of lanes) await startRun(scene, lane, false);
+    for (const lane of lanes) {
+      await startRun(scene, lane, false);
+      for (let piece = await take(scene, lane); piece; piece = await take(scene, lane))
+        await finish(scene, lane, piece, "returned");
+    }
     const woken = new Set(wakes.slice(served).flatMap(({ lane, started }) => (started ? [lane] : [])));
     served = wakes.length;
     for (const lane of lanes.filter(({ name, wasWakeable }) => woken.has(name) || !wasWakeable)) {
       await closeAll(lane.client);
-      await finishRun(lane, 0);
+      await finishRun(scene, lane, 0);
     }
     const seen = await look(scene);
     await check(scene, seen);

@@ -6,6 +6,7 @@ import { DESK, FRIEND } from "../support/mail.js";
 import { mcpHost } from "../support/mcp.js";
 import { startSendingWorld } from "../support/relay.js";
 import { temporaryFolder } from "../support/store.js";
+import type { Seen } from "./look.js";
 
 /** Three lanes, each woken in ways that the seed chooses, and what an observer outside the server knows of them. */
 
@@ -19,6 +20,9 @@ const SET_UPS = [
   ["claude_routine"],
   ["runner"],
   ["runner"],
+  ["loop"],
+  ["loop"],
+  ["loop", "webhook"],
   ["subscription"],
   ["callbacks"],
   ["wakelane", "runner", "subscription"],
@@ -29,16 +33,35 @@ export type Scene = Awaited<ReturnType<typeof startScene>>;
 export type Lane = Scene["lanes"][number];
 export type Way = "target" | "subscription" | "callbacks";
 
-/** A call as the receiver saw it, or a run as the runner did. */
+/** A call as the receiver saw it, a run as the runner did, or a piece as a loop did. */
 export interface Wake {
   lane: string;
-  way: Way | "run";
+  way: Way | "run" | "piece";
   ids: string[];
   status: number;
   /** The agent was started by it, whatever the server was told. */
   started: boolean;
   /** A host's answer left the server unable to tell whether it was. */
   isInDoubt?: boolean;
+}
+
+export interface Run {
+  id: string;
+  until: number;
+  output: string;
+  usd: number;
+  /** Its lane's inbox at the last check. */
+  inbox: Seen["open"];
+  /** The last of its work was taken away. Undefined while only the server can tell. */
+  mustStop: boolean | undefined;
+  isToldToStop?: boolean;
+}
+
+/** Work that a loop has taken and not finished. It may have lost it since. */
+export interface Piece {
+  id: string;
+  claimId: string;
+  lane: string;
 }
 
 /** Something that the server has agreed to do at a time. */
@@ -85,7 +108,12 @@ export async function startScene(seed: number) {
       answers: { target: 200, subscription: 200, callbacks: 200 },
       /** What each last answered to real work. */
       lastAnswer: {} as Partial<Record<Way, number>>,
-      run: undefined as { id: string; until: number } | undefined,
+      run: undefined as Run | undefined,
+      /** While the lane is paused, how many wakes there had been before that. */
+      pausedAfter: undefined as number | undefined,
+      budget: undefined as number | undefined,
+      /** Dollars, by the start of the day. */
+      spent: new Map<number, number>(),
     });
   }
 
@@ -125,6 +153,13 @@ export async function startScene(seed: number) {
     plans: new Map<string, Plan>(),
     /** Each schedule as it was after the last step. */
     schedules: new Map<string, { sent: number; nextAt: number; isHeldUp: boolean }>(),
+    pieces: new Set<Piece>(),
+    /** The lane that each moved handoff went to last. */
+    moves: new Map<string, string>(),
+    /** For each handoff that failed or was cancelled, who must be told what. */
+    endings: new Map<string, string[]>(),
+    /** Work that has left its lane since the last check, with who did that. */
+    takenAway: new Map<string, string>(),
     /** Each got its 200. */
     hookCalls: [] as { hookId: string; event: string }[],
     /** Work that must be woken for again, from this place in `wakes` on. Any of `or` may stand in for it. */

@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { sql } from "../../src/platform/store/sql.js";
 import { HOUR } from "../support/world.js";
-import type { Action } from "./actions.js";
-import type { Seen } from "./checks.js";
+import { type Action, takeAway } from "./actions.js";
+import type { Seen } from "./look.js";
 import type { Scene } from "./scene.js";
 
 /** What the owner does with schedules, and what must then hold. */
@@ -40,11 +40,12 @@ export const SCHEDULE_ACTIONS: Record<string, [number, Action]> = {
   ],
   "a schedule's handoff is closed": [
     2,
-    onSchedule(async ({ owner, claims }, id) => {
+    onSchedule(async (scene, id) => {
+      const { owner } = scene;
       const last = (await owner.getSchedule({ id })).last_handoff;
       if (last?.status !== "open") return;
       await owner.closeHandoff({ id: last.id, result: "Done" });
-      claims.delete(last.id);
+      takeAway(scene, last.id);
     }),
   ],
 };
@@ -56,7 +57,10 @@ export async function checkSchedules({ owner, world, schedules }: Scene, { open,
     const unfinished = open.filter((item) => item.sender === sender).length;
     expect(unfinished, `open handoffs of ${sender}`).toBeLessThanOrEqual(1);
 
-    const sent = await world.server.services.store.reader.count(sql`FROM items WHERE sender = ${sender}`);
+    // A handoff that is moved gets a new item.
+    const { sent } = await world.server.services.store.reader.one<{ sent: number }>(
+      sql`SELECT count(DISTINCT object_id) AS sent FROM items WHERE sender = ${sender}`,
+    );
     const before = schedules.get(id) ?? { sent: 0, nextAt: Infinity, isHeldUp: false };
     const ticks = before.nextAt <= now && !before.isHeldUp ? 1 : 0;
     expect(sent, `handoffs that ${sender} has sent`).toBe(before.sent + ticks);

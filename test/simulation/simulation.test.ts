@@ -1,12 +1,16 @@
 import { expect } from "vitest";
 import { test } from "../support/world.js";
 import { ACTIONS } from "./actions.js";
-import { check, look } from "./checks.js";
+import { check } from "./checks.js";
 import { HOOK_ACTIONS } from "./hooks.js";
 import { LATER_ACTIONS } from "./later-actions.js";
+import { look } from "./look.js";
+import { LOOP_ACTIONS } from "./loops.js";
 import { mendEverything } from "./mend.js";
+import { RUN_ACTIONS } from "./runs.js";
 import { startScene } from "./scene.js";
 import { SCHEDULE_ACTIONS } from "./schedules.js";
+import { STEERING_ACTIONS } from "./steering.js";
 
 /** `SIMULATION_SEEDS=1-1000` runs others, and `SIMULATION_SEEDS=17` one. */
 const [first = 1, last = first] = (process.env.SIMULATION_SEEDS ?? "1-6").split("-").map(Number);
@@ -14,9 +18,15 @@ const STEPS = 60;
 /** A target, a subscription and a run can each hear of it, and a subscription may have two events about it waiting. */
 const MOST_WAKES = 5;
 
-const weighted = Object.entries({ ...ACTIONS, ...LATER_ACTIONS, ...SCHEDULE_ACTIONS, ...HOOK_ACTIONS }).flatMap(
-  ([name, [weight, act]]) => Array(weight).fill({ name, act }),
-);
+const weighted = Object.entries({
+  ...ACTIONS,
+  ...LATER_ACTIONS,
+  ...SCHEDULE_ACTIONS,
+  ...HOOK_ACTIONS,
+  ...STEERING_ACTIONS,
+  ...RUN_ACTIONS,
+  ...LOOP_ACTIONS,
+}).flatMap(([name, [weight, act]]) => Array(weight).fill({ name, act }));
 
 test.for(Array.from({ length: last - first + 1 }, (_, index) => first + index))(
   "nothing waits in silence, with seed %i",
