@@ -42,12 +42,13 @@ export async function finishWork(
 
   // Where no sender can be told of a failure, it uses a try, so that the owner is told in the end.
   const hasFailed = ended === "threw" || (ended === "returned" && answer.outcome === "failed" && !takesResult);
-  if (hasFailed || ended === "stopped" || item.waits_for !== null) {
+  // A result is the handler's word that it is done. What it sent in the thread meanwhile was then no question.
+  const isSilent = !answer.result?.trim() && !answer.files?.length && !answer.outcome;
+  if (hasFailed || ended === "stopped" || (item.waits_for !== null && (isSilent || !takesResult))) {
     await giveBack(context, lane, item, { hasFailed });
     return { status: "left_open" };
   }
   // The handler asked and returned nothing, and the ask ended before this call arrived.
-  const isSilent = !answer.result?.trim() && !answer.files?.length && !answer.outcome;
   if (isSilent && (item.reason === "answered" || item.reason === "ask_closed")) {
     await move(context, lane, [item], { type: "claim_ended", how: "given_back" });
     return { status: "left_open" };
@@ -62,7 +63,7 @@ export async function finishWork(
 
 /** Takes the locks in the order that a close does. Resolves to whether the piece takes a result. */
 async function lockToClose(context: WriteContext, caller: Caller, { kind, object_id }: Item): Promise<boolean> {
-  const locked = kind === "handoff" ? await lockHandoff(context, caller, object_id) : undefined;
+  const locked = kind === "handoff" ? await lockHandoff(context, caller, object_id, caller.lane) : undefined;
   if (kind === "mail") await lockDelivery(context, caller, object_id);
   await context.db.lock("lane", caller.lane.id);
   if (!locked) return false;

@@ -109,6 +109,18 @@ test.for(["before", "after"])(
   },
 );
 
+test("a word on progress in the thread does not cost a handler its result", async () => {
+  const { coder, id } = await startTeam();
+  const held = await take(coder);
+  await coder.sendHandoff({
+    to: "planner",
+    summary: "Half done",
+    thread_id: (await coder.getHandoff({ id })).thread_id,
+  });
+
+  expect(await held.finish({ result: "Built it" })).toBe("closed");
+});
+
 test("a decision outlasts a crash, and mail is closed without sending what the handler returned", async () => {
   const world = await startWorld();
   const desk = await world.lane("desk");
