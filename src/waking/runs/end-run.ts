@@ -125,7 +125,9 @@ async function endRun(
   );
 
   const failsBacklog = briefing.hasBacklog && blame === "all";
-  const stop = ending.ended === "stopped" ? run.stop : await stopInForce(context, lane, run);
+  // A command can end by itself, with its work done, before a pause has reached it.
+  const wasDone = run.stop === "paused" && ending.ended === "exited" && ending.exit_code === 0 && left.length === 0;
+  const stop = wasDone ? null : ending.ended === "stopped" ? run.stop : await stopInForce(context, lane, run);
   const error = stop ? WHY_STOPPED[stop] : causeOf(ending, failed.size > 0 || (failsBacklog && !loose));
   // A lost runner's lease was the wait.
   const waits = services.settings.wakeRetryWaits.slice(0, MOST_TRIES).map((wait) => (isGone ? 0 : wait));

@@ -33,6 +33,9 @@ export async function stopRunIfIdle(context: WriteContext, lane: LaneRef, taken:
   const isItsWork = (item: Item): boolean => isWorkOf(run, backlogEnd, item);
   if (!taken.some(isItsWork)) return;
   if ((await context.db.all<Item>(sql`SELECT * FROM items WHERE ${isClaimedIn(lane)}`)).some(isItsWork)) return;
+  // To read a decision closes it, so a run that is carrying one out has nothing open to show for that.
+  const decided = sql`SELECT 1 FROM items WHERE lane_id = ${lane.id} AND closed_at >= ${run.started_at} AND kind = 'decision' AND read_at IS NOT NULL LIMIT 1`;
+  if (await context.db.find(decided)) return;
   if (!(await hasUnclaimedWork(context, lane, run, backlogEnd))) await stopRun(context, lane, "cancelled");
 }
 
