@@ -95,3 +95,12 @@ export async function rejectDrafts(
   for (const draft of waiting)
     await decide(context, await approvalById(context, draft.id), { status: "rejected", reason });
 }
+
+/** The lane no longer has this work, so a yes must not send a mail for it, or wake the lane to go on with it. */
+export async function withdrawApprovalsAbout(context: WriteContext, laneId: number, workId: string): Promise<void> {
+  const pending = await context.db.all<{ id: string }>(
+    sql`SELECT id FROM approvals WHERE lane_id = ${laneId} AND status = 'pending' AND about = ${workId}`,
+  );
+  for (const { id } of pending)
+    await decide(context, await approvalById(context, id), { status: "rejected", reason: WITHDRAWN });
+}

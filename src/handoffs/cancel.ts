@@ -1,4 +1,5 @@
 import type { Caller } from "../accounts/caller.js";
+import { withdrawApprovalsAbout } from "../approvals/decisions.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Input } from "../contract/operations.js";
 import { conflict } from "../platform/errors.js";
@@ -35,6 +36,7 @@ export async function cancelHandoff(
         })
       : undefined;
   await endHandoff(context, handoff, { by: caller.lane, outcome: "cancelled" });
+  await withdrawApprovalsAbout(context, handoff.to_lane_id, id);
   await announceClosed(context, handoff, result);
   return viewNote(context, await findHandoff(context, caller, id));
 }

@@ -37,16 +37,14 @@ export async function lockHandoff(
 ): Promise<{ handoff: HandoffRow; thread: Thread }> {
   const found = await findHandoff(context, caller, id);
   const thread = await lockThread(context, caller, found.thread_id);
-  await lockLanes(context, [
-    found.from_lane_id ?? found.to_lane_id,
-    found.to_lane_id,
-    alsoLane?.id ?? found.to_lane_id,
-  ]);
-  const now = await context.db.find<Pick<HandoffRow, "item_seq" | "closed_at" | "outcome">>(sql`
-    SELECT item_seq, outcome, (SELECT closed_at FROM items WHERE seq = item_seq) AS closed_at FROM notes WHERE id = ${id}`);
-  // It may have been moved or deleted while we waited.
-  if (now?.item_seq !== found.item_seq) return lockHandoff(context, caller, id, alsoLane);
-  return { handoff: Object.assign(found, now), thread };
+  // It is closed, moved and deleted under its thread's lock, and one of those may have come while we waited.
+  const latest = await context.db.find<Pick<HandoffRow, "item_seq" | "closed_at">>(sql`
+    SELECT item_seq, (SELECT closed_at FROM items WHERE seq = item_seq) AS closed_at FROM notes WHERE id = ${id}`);
+  const isAsFound = latest?.item_seq === found.item_seq && latest.closed_at === found.closed_at;
+  const handoff = isAsFound ? found : await findHandoff(context, caller, id);
+  const { from_lane_id, to_lane_id } = handoff;
+  await lockLanes(context, [from_lane_id ?? to_lane_id, to_lane_id, alsoLane?.id ?? to_lane_id]);
+  return { handoff, thread };
 }
 
 export function requireSenderOrOwner(

@@ -31,6 +31,8 @@ export interface NoteSummaryRow {
 
 export interface NoteRow extends NoteSummaryRow {
   body: string;
+  /** The work that it asks about, or tells of. */
+  about: string | null;
   /** JSON. */
   files: string | null;
 }
@@ -42,7 +44,7 @@ export const NOTE_COLUMNS = sql`
   (SELECT name FROM lanes WHERE lanes.id = notes.to_lane_id) AS to_lane,
   (SELECT closed_at FROM items AS item WHERE item.seq = notes.item_seq) AS closed_at`;
 
-export const NOTE_IN_FULL = sql`${NOTE_COLUMNS}, notes.body, notes.files`;
+export const NOTE_IN_FULL = sql`${NOTE_COLUMNS}, notes.body, notes.about, notes.files`;
 
 export function viewSummary(note: NoteSummaryRow): NoteSummary {
   return {

@@ -1,10 +1,10 @@
 import type { Caller } from "../accounts/caller.js";
 import { OWNER_LANE } from "../accounts/caller.js";
 import { laneById, laneNamed } from "../accounts/lanes.js";
+import { withdrawApprovalsAbout } from "../approvals/decisions.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Input } from "../contract/operations.js";
 import { recheck } from "../inbox/alerts.js";
-import { itemBehind, startWaiting } from "../inbox/asks.js";
 import type { Item } from "../inbox/item.js";
 import { lockItems } from "../inbox/items.js";
 import { closeItem, land, landLater, move } from "../inbox/move.js";
@@ -17,6 +17,7 @@ import { findHandoff, type HandoffRow, lockHandoff, requireSenderOrOwner } from 
 import { viewNote } from "./note-rows.js";
 import { ownerBacklogIsFull, requireRoomWithOwner } from "./owner-backlog.js";
 import { charge, sizeOf } from "./quota.js";
+import { waitAgain } from "./stall-notices.js";
 import { joinThread, setHops } from "./threads.js";
 
 /**
@@ -65,6 +66,7 @@ async function takeFromLane(
   const [item] = (await lockItems(context, lane, sql`seq = ${item_seq}`)) as [Item];
   await move(context, lane, [item], { type: "erased" });
   await closeItem(context, lane, item_seq, caller.lane);
+  await withdrawApprovalsAbout(context, lane.id, item.object_id);
   if (lane.name === OWNER_LANE) recheck(context, ownerBacklogIsFull, lane.account_id);
   return item;
 }
@@ -76,7 +78,7 @@ function landAnew(context: WriteContext, old: Item, to: LaneRef, sender: LaneRef
     : land(context, to, old);
 }
 
-/** Its quota is counted by recipient. And its own work waits for the new lane, also if the news of a stall had released it. */
+/** Its quota is counted by recipient. And its own work waits for the new lane. */
 async function followWithSender(
   context: WriteContext,
   sender: LaneRef,
@@ -88,11 +90,5 @@ async function followWithSender(
   await charge(context, sender.id, handoff.to_lane_id, -size);
   await charge(context, sender.id, to.id, size);
 
-  const { about } = await context.db.one<{ about: string | null }>(
-    sql`SELECT about FROM notes WHERE seq = ${handoff.seq}`,
-  );
-  const released = about ? await lockItems(context, sender, sql`seq = ${itemBehind(about)} AND waits_for IS NULL`) : [];
-  const waiting = await lockItems(context, sender, sql`waits_for = ${handoff.id}`);
-  const whom = to.name === OWNER_LANE ? "owner" : "other";
-  await startWaiting(context, sender, [...waiting, ...released], handoff.id, whom, item.landed_at);
+  await waitAgain(context, sender, { ...handoff, to_lane: to.name }, item.landed_at);
 }

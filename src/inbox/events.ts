@@ -8,8 +8,8 @@ declare module "../platform/runtime/events.js" {
     "items.due": { items: Item[] };
     /** It was set for later or snoozed, and is in the inbox now. */
     "item.surfaced": { item: Item };
-    /** It has used up its tries. */
-    "item.given_up": { item: Item };
+    /** It has used up its tries, or has just left that state. */
+    "item.standing_changed": { item: Item };
     /** Someone else has closed, moved or snoozed them. They are given as they were before. */
     "items.taken_away": { items: Item[] };
     "journal.appended": { entry: JournalEntry };

@@ -5,7 +5,7 @@ import type { LaneRef } from "../platform/runtime/events.js";
 import { laneTopic } from "../platform/runtime/events.js";
 import { among, assignments, insertInto, raw, sql, update } from "../platform/store/sql.js";
 import type { Item, Landing } from "./item.js";
-import { hasStalledForGood, isGivenUp } from "./item.js";
+import { isGivenUp } from "./item.js";
 import { lockItems, OPEN_COUNTERS } from "./items.js";
 import type { NewEntry } from "./journal.js";
 import { nextPosition, writeEntry } from "./journal.js";
@@ -104,7 +104,7 @@ export async function move(
   const { db, now } = context;
   const moved: Item[] = [];
   const noLongerPutOff: Item[] = [];
-  const givenUp: Item[] = [];
+  const crossed: Item[] = [];
   // Most items of a move change in the same way, and those share a statement.
   const alike = new Map<string, { columns: Partial<Item>; seqs: number[] }>();
   for (const before of items) {
@@ -117,14 +117,15 @@ export async function move(
     if (isNews) await writeEntry(context, lane, after.generation, entryFor(after));
     follow(context, lane, before, after, happening);
     moved.push(after);
-    if (hasStalledForGood(after) && !isGivenUp(before)) givenUp.push(after);
+    if (isGivenUp(after) !== isGivenUp(before)) crossed.push(after);
     if (before.put_off !== null && (after.put_off === null || after.state === "closed")) noLongerPutOff.push(after);
     const key = items.length > 1 ? JSON.stringify(columns) : "";
     if (!alike.get(key)?.seqs.push(before.seq)) alike.set(key, { columns, seqs: [before.seq] });
   }
   for (const { columns, seqs } of alike.values())
     await db.run(update("items", assignments(columns), sql`seq ${among(seqs)}`));
-  for (const item of givenUp) await announce(context, { type: "item.given_up", lane, object_id: item.object_id, item });
+  for (const item of crossed)
+    await announce(context, { type: "item.standing_changed", lane, object_id: item.object_id, item });
   if (noLongerPutOff.length > 0) await endPuttingOff(context, lane, noLongerPutOff);
   return moved;
 }

@@ -15,7 +15,7 @@ import { welcomeReminder } from "../handoffs/reminders.js";
 import { scheduleIsHeldUp } from "../handoffs/schedules/held-up.js";
 import { scheduleTick } from "../handoffs/schedules/ticks.js";
 import { handBackFailedSend } from "../handoffs/server-notes.js";
-import { noteStall, stallNotice } from "../handoffs/stall-notices.js";
+import { reviewStallNotice, stallNotice } from "../handoffs/stall-notices.js";
 import type { Alert } from "../inbox/alerts.js";
 import { review } from "../inbox/alerts.js";
 import { endClaimsOfKey } from "../inbox/claims.js";
@@ -69,7 +69,8 @@ export const reactions: Reactions = {
     if (item.kind === "mail") await setOpenness(context, item.object_id, "open");
     else if (item.reason === "time_came") await welcomeReminder(context, lane, item);
   },
-  "item.given_up": async (context, { item }) => (item.kind === "handoff" ? noteStall(context, item) : undefined),
+  "item.standing_changed": async (context, { item }) =>
+    item.kind === "handoff" ? reviewStallNotice(context, item) : undefined,
   "items.taken_away": (context, { lane, items }) => stopRunIfIdle(context, lane, items),
   async "journal.appended"(context, { lane, entry }) {
     await fanOut(context, entry);

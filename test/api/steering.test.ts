@@ -150,6 +150,43 @@ test("a later handoff that is moved keeps its time, and a snoozed one comes at o
   expect([await inbox(other), await inbox(coder)]).toMatchObject([[{ id }, { id: later.id }], []]);
 });
 
+test.for(["cancelled", "moved"])(
+  "what the old lane asked the owner about work that is %s is withdrawn",
+  async (how) => {
+    const { owner, coder, id } = await startTeam();
+    const asked = await coder.requestApproval({ summary: "May I deploy it?", about: id });
+    const unrelated = await coder.requestApproval({ summary: "May I tidy up?" });
+
+    await (how === "moved" ? owner.reassignHandoff({ id, to: "other" }) : owner.cancelHandoff({ id }));
+
+    expect((await owner.listApprovals()).data).toMatchObject([
+      { id: unrelated.id, status: "pending" },
+      { id: asked.id, reason: "withdrawn" },
+    ]);
+    expect((await coder.whatHappenedLast()).decisions).toEqual([]);
+  },
+);
+
+test("a run that is carrying out a decision is not stopped by a cancel of its other work", async () => {
+  const { owner, coder, id } = await startTeam();
+  const asked = await coder.requestApproval({ summary: "May I deploy?" });
+  await owner.approve({ id: asked.id });
+  const run = await runnerOf(coder).start();
+  await coder.getApproval({ id: asked.id });
+
+  await owner.cancelHandoff({ id });
+
+  expect(await coder.renewRun({ id: run?.id as string })).toMatchObject({ stop: null });
+});
+
+test("a run that finishes its work just as its lane is paused has succeeded", async () => {
+  const { owner, coder } = await startTeam();
+
+  await runnerOf(coder).run(() => owner.pauseLane({ lane: "coder" }).then(() => closeAll(coder)));
+
+  expect((await owner.listRuns()).data).toMatchObject([{ status: "succeeded" }]);
+});
+
 test("a planner that keeps moving work is stopped by the thread's hops", async () => {
   const { planner, id } = await startTeam();
   const moveTo = (to: string) => planner.reassignHandoff({ id, to });
@@ -159,7 +196,7 @@ test("a planner that keeps moving work is stopped by the thread's hops", async (
   expect(await moveTo("owner")).toMatchObject({ to: "owner" });
 });
 
-test("a sender hears once that its work has stalled for good, and waits again when it has moved it", async () => {
+test("a sender has a notice for as long as its work has stalled for good, and then waits again", async () => {
   const { world, owner, planner, coder, other, goal, task, id, stateOf, news } = await startTeam();
   const waiting = planner.getThread({ id: task.thread_id, after: id, wait: 300 });
   await failUntilGivenUp(world, coder);
@@ -168,7 +205,11 @@ test("a sender hears once that its work has stalled for good, and waits again wh
   const notice = { from: "wakelane", thread_id: task.thread_id, summary: `Your handoff to coder has stalled: ${id}` };
   expect([await news(), await planner.getHandoff({ id })]).toMatchObject([[notice], { status: "open", stalled: true }]);
   expect(await stateOf(goal)).not.toBe("waiting");
-  await runnerOf(coder).run(undefined, { exit_code: 1 }, { catch_up: true });
+
+  await owner.retryWork({ lane: "coder" });
+  await world.settle();
+  expect([await news(), await stateOf(goal)]).toEqual([[], "waiting"]);
+  await runnerOf(coder).run(undefined, { exit_code: 1 });
   await world.settle();
   expect(await news()).toHaveLength(1);
 
@@ -181,10 +222,7 @@ test("a sender hears once that its work has stalled for good, and waits again wh
   ]);
   await owner.deleteWakeTarget({ lane: "other" });
   await failUntilGivenUp(world, other);
-  expect((await news()).map(({ summary }) => summary)).toEqual([
-    notice.summary,
-    `Your handoff to other has stalled: ${id}`,
-  ]);
+  expect((await news()).map(({ summary }) => summary)).toEqual([`Your handoff to other has stalled: ${id}`]);
 });
 
 test("one action gives stalled work another try, and leaves what no try would help", async () => {
