@@ -3,7 +3,7 @@ import { OWNER_LANE } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
 import type { Outcome } from "../contract/handoffs.js";
 import type { Input, Output } from "../contract/operations.js";
-import { recheck } from "../inbox/alerts.js";
+import { recheck, review } from "../inbox/alerts.js";
 import { itemAt } from "../inbox/items.js";
 import { closeItem } from "../inbox/move.js";
 import { markRead } from "../inbox/reading.js";
@@ -13,6 +13,7 @@ import type { Context, WriteContext } from "../platform/runtime/context.js";
 import { announce } from "../platform/runtime/context.js";
 import type { LaneRef } from "../platform/runtime/events.js";
 import { sql } from "../platform/store/sql.js";
+import { sourceIsFailing } from "./failing-sources.js";
 import { type HandoffRow, lockHandoff, requireRecipientOrOwner } from "./inbox.js";
 import { viewNote } from "./note-rows.js";
 import { ownerBacklogIsFull } from "./owner-backlog.js";
@@ -90,6 +91,8 @@ export async function endHandoff(
   if (outcome !== "done" && result_of === null)
     await context.db.run(sql`UPDATE notes SET outcome = ${outcome} WHERE id = ${id}`);
   if (lane.name === OWNER_LANE) recheck(context, ownerBacklogIsFull, lane.account_id);
+  if (source && outcome === "failed") review(context, sourceIsFailing, lane.account_id, source, { isNews: true });
+  else if (source) recheck(context, sourceIsFailing, lane.account_id);
   if (source?.startsWith("schedule:")) recheck(context, scheduleIsHeldUp, lane.account_id);
 }
 

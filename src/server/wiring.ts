@@ -5,6 +5,7 @@ import { forgetGrant } from "../doors/oauth/tokens.js";
 import { fileExpiry } from "../files/deleting.js";
 import { fileQuotaIsFull } from "../files/quota.js";
 import { alertJob, reviewAlert } from "../handoffs/alert-notes.js";
+import { sourceIsFailing } from "../handoffs/failing-sources.js";
 import { followUp } from "../handoffs/follow-ups.js";
 import { hookIsFlooded, hookRefusesCalls } from "../handoffs/hooks/alerts.js";
 import { heldCalls } from "../handoffs/hooks/handing-over.js";
@@ -154,6 +155,8 @@ const alerts: Alert[] = [
   grantIsCutOff,
   jobsAreSetAside,
   scheduleIsHeldUp,
+  sourceIsFailing,
+
   hookRefusesCalls,
   hookIsFlooded,
 ];

@@ -187,6 +187,20 @@ test("a run that finishes its work just as its lane is paused has succeeded", as
   expect((await owner.listRuns()).data).toMatchObject([{ status: "succeeded" }]);
 });
 
+test("the owner hears when a schedule's work fails, once, and until it is next done", async () => {
+  const { world, owner, coder } = await startTeam();
+  const { id } = await owner.createSchedule({ to: "coder", summary: "Nightly", cron: "@yearly", timezone: "UTC" });
+  async function runTo(outcome: "done" | "failed") {
+    const { last_handoff } = await owner.runSchedule({ id });
+    await coder.closeHandoff({ id: last_handoff?.id as string, outcome, result: "Words" });
+    await world.pass(10 * MINUTE);
+    return (await inbox(owner)).map(({ summary }) => summary);
+  }
+
+  const told = [`Work from schedule:${id} has failed`];
+  expect([await runTo("failed"), await runTo("failed"), await runTo("done")]).toEqual([told, told, []]);
+});
+
 test("a planner that keeps moving work is stopped by the thread's hops", async () => {
   const { planner, id } = await startTeam();
   const moveTo = (to: string) => planner.reassignHandoff({ id, to });
