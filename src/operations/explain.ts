@@ -23,14 +23,7 @@ import { explainRun } from "../waking/runs/read-runs.js";
 
 /** Why something has not been handled. For each kind, this finds the item behind an id, or says why there is none. */
 const FINDERS: Record<ItemKind, (context: Context, caller: Caller, id: string) => Promise<number | Reason>> = {
-  async handoff(context, caller, id) {
-    const { item_seq, outcome, result_of, closed_at } = await findHandoff(context, caller, id);
-    if (outcome === null || result_of !== null) return item_seq;
-    return {
-      state: "closed",
-      why: `It was ${outcome === "failed" ? "closed as failed" : "cancelled"} at ${timeInWords(closed_at)}.`,
-    };
-  },
+  handoff: async (context, caller, id) => (await findHandoff(context, caller, id)).item_seq,
   decision: async (context, caller, id) =>
     (await findApproval(context, caller, id)).item_seq ?? {
       state: "with_owner",

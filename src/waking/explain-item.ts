@@ -1,5 +1,6 @@
 import { OWNER_LANE } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
+import type { Outcome } from "../contract/handoffs.js";
 import type { Explanation } from "../contract/work.js";
 import { describeAsk } from "../inbox/asks.js";
 import type { Comeback, Item, ItemState, Stall } from "../inbox/item.js";
@@ -8,6 +9,7 @@ import { STALLS } from "../inbox/stalls.js";
 import { KEPT_OPEN_FOR } from "../inbox/transitions.js";
 import { asClause, timeInWords } from "../inbox/wording.js";
 import type { Context } from "../platform/runtime/context.js";
+import { sql } from "../platform/store/sql.js";
 import { hasLookedSinceWake } from "./deadlines.js";
 import { prospectOf } from "./prospect.js";
 import type { Ways } from "./ways.js";
@@ -30,7 +32,8 @@ const COMEBACKS: Record<Comeback, (detail: string | null) => string> = {
 };
 
 export async function explainItem(context: Context, item: Item): Promise<Reason> {
-  if (item.state === "closed") return { state: "closed", why: `It was closed at ${timeInWords(item.closed_at)}.` };
+  if (item.state === "closed")
+    return { state: "closed", why: `It was ${await howItEnded(context, item)} at ${timeInWords(item.closed_at)}.` };
   const lane = await laneById(context, item.lane_id);
   if (item.put_off !== null) {
     const how = item.put_off === "snoozed" ? "snoozed until" : "set for";
@@ -49,6 +52,13 @@ export async function explainItem(context: Context, item: Item): Promise<Reason>
   const needsKey = state === "never_read" || state === "no_runner";
   const obstacle = needsKey && ways.workingKeys === 0 ? "; it has no key that works" : "";
   return { state, why: `${past}${why}${obstacle}.` };
+}
+
+async function howItEnded({ db }: Context, { object_id }: Item): Promise<string> {
+  const handoff = await db.find<{ outcome: Outcome | null }>(
+    sql`SELECT outcome FROM notes WHERE id = ${object_id} AND result_of IS NULL`,
+  );
+  return { done: "closed", failed: "closed as failed", cancelled: "cancelled" }[handoff?.outcome ?? "done"];
 }
 
 async function present(context: Context, ways: Ways, item: Item): Promise<Reason> {

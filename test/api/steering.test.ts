@@ -68,6 +68,7 @@ test("a worker learns of a cancel when it renews, reads or closes, and its late 
     code: "already_closed",
     outcome: "cancelled",
   });
+  expect((await coder.explain({ id })).why).toMatch(/^It was cancelled at/);
   const { outcome, thread_id } = await coder.getHandoff({ id });
   expect([outcome, (await coder.closeHandoff({ id, result: "Built" })).outcome]).toEqual(["cancelled", "cancelled"]);
   expect((await coder.getThread({ id: thread_id })).data.map(({ summary }) => summary)).toEqual([
