@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { get } from "node:http";
+import { json } from "node:stream/consumers";
 import { expect } from "vitest";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/platform/time.js";
 import { DESK, FRIEND, message } from "../support/mail.js";
@@ -286,4 +289,26 @@ test("an app that also lists flows which we lack is registered for those that we
   const app = await oauthApp(world, metadata);
   expect(await app.refresh((await app.connect("agent")).refresh_token)).toMatchObject({ status: 200 });
   expect((await register(world, { grant_types: [device] })).json.error_description).toContain("authorization_code");
+});
+
+test("an app that is pointed at localhost is told that name, and connects under it", async () => {
+  const world = await startWorld();
+  await world.lane("agent");
+  const { port } = new URL(world.server.url);
+  async function ask(path: string, host: string) {
+    const [response] = await once(get({ host: "127.0.0.1", port, path, headers: { host }, agent: false }), "response");
+    return { challenge: response.headers["www-authenticate"], ...((await json(response)) as object) };
+  }
+  const resource = `http://localhost:${port}/mcp`;
+  const METADATA = "/.well-known/oauth-protected-resource/mcp";
+
+  expect((await ask("/mcp", `localhost:${port}`)).challenge).toContain(`"http://localhost:${port}${METADATA}"`);
+  expect(await ask(METADATA, `localhost:${port}`)).toMatchObject({ resource });
+  expect(await ask(METADATA, `evil.test:${port}`)).toMatchObject({ resource: `${world.server.url}/mcp` });
+
+  const app = await oauthApp(world);
+  const tokens = await app.exchange((await app.consent({ lane: "agent" }, { resource })).code, { resource });
+  const { access_token } = await app.refresh(tokens.refresh_token);
+  for (const token of [tokens.access_token, access_token])
+    expect(await mcpHost(world, token).tool("health")).toMatchObject({ lane: "agent" });
 });

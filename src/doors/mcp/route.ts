@@ -13,7 +13,7 @@ import { decodeUtf8 } from "../../platform/text.js";
 import { bearerOf } from "../http/credentials.js";
 import { watchHangUps } from "../http/hang-ups.js";
 import { RESOURCE_METADATA } from "../oauth/paths.js";
-import { callerOfToken, SCOPE } from "../oauth/tokens.js";
+import { callerOfToken, LOOPBACK_NAMES, SCOPE, urlAsCalled } from "../oauth/tokens.js";
 
 /** Room for a mail with attachments, as on `POST /v1/messages`. */
 const LARGEST_REQUEST_BYTES = 40 * 2 ** 20;
@@ -64,14 +64,14 @@ async function laneCallerOf(services: Services, request: FastifyRequest): Promis
 }
 
 /** RFC 9728, 5.1, and RFC 6750, 3. */
-function challengeFor({ settings }: Services, request: FastifyRequest): string {
+function challengeFor(services: Services, request: FastifyRequest): string {
   const fault = bearerOf(request) ? 'error="invalid_token", ' : "";
-  return `Bearer ${fault}resource_metadata="${publicUrl(settings)}${RESOURCE_METADATA}/mcp", scope="${SCOPE}"`;
+  return `Bearer ${fault}resource_metadata="${urlAsCalled(services, request.headers.host)}${RESOURCE_METADATA}/mcp", scope="${SCOPE}"`;
 }
 
 /** Against DNS rebinding, as MCP requires. An IP address in `Host` cannot be rebound. */
 function requireOwnHost({ settings }: Services, { headers: { host, origin } }: FastifyRequest): void {
-  const ours = [new URL(publicUrl(settings)).hostname, "localhost", "127.0.0.1", "[::1]"];
+  const ours = [new URL(publicUrl(settings)).hostname, ...LOOPBACK_NAMES];
   const hostname = URL.parse(`http://${host}`)?.hostname ?? "";
   const isOurHost = ours.includes(hostname) || isIP(hostname.replace(/^\[|\]$/g, "")) !== 0;
   if (isOurHost && (origin === undefined || ours.includes(URL.parse(origin)?.hostname ?? ""))) return;

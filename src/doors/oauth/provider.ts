@@ -9,13 +9,12 @@ import { DAY, HOUR, MINUTE, SECOND } from "../../platform/time.js";
 import { VERSION } from "../../platform/version.js";
 import { ROUTES } from "./paths.js";
 import { Records } from "./records.js";
-import { mcpUrl, SCOPE } from "./tokens.js";
+import { LOOPBACK_NAMES, mcpUrl, ownUrls, SCOPE } from "./tokens.js";
 
 /** The provider needs someone to be signed in. Who decides is our own sign-in's business, so all its sessions are alike. */
 export const SUBJECT = "owner";
 
 const FETCH_DEADLINE_MS = 5 * SECOND;
-const LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"];
 
 const GRANT_TYPES = ["authorization_code", "refresh_token"];
 
@@ -51,7 +50,7 @@ export async function createProvider(services: Services): Promise<Provider> {
     },
     pkce: { required: () => true },
     ttl: Object.fromEntries(Object.entries(LASTS).map(([model, ms]) => [model, ms / SECOND])),
-    features: featuresFor(mcpUrl(services)),
+    features: featuresFor(services),
     interactions: { policy: alwaysAsk(), url: (_context, { uid }) => `${issuer}/consent/${uid}` },
     findAccount: (_context, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
     loadExistingGrant: ({ oidc }) => oidc.provider.Grant.find(oidc.result?.consent?.grantId ?? ""),
@@ -70,7 +69,8 @@ export async function createProvider(services: Services): Promise<Provider> {
   return provider;
 }
 
-function featuresFor(resource: string): Configuration["features"] {
+function featuresFor(services: Services): Configuration["features"] {
+  const resource = mcpUrl(services);
   return {
     registration: { enabled: true, issueRegistrationAccessToken: false },
     clientIdMetadataDocument: { enabled: true, ack: "draft-03" },
@@ -80,7 +80,7 @@ function featuresFor(resource: string): Configuration["features"] {
       defaultResource: () => resource,
       useGrantedResource: () => true,
       getResourceServerInfo(_context, asked) {
-        if (asked.replace(/\/$/, "") !== resource)
+        if (!ownUrls(services).some((url) => asked.replace(/\/$/, "") === `${url}/mcp`))
           throw new errors.InvalidTarget(`The only resource here is ${resource}`);
         return { scope: SCOPE, audience: resource, accessTokenFormat: "opaque" };
       },
@@ -133,7 +133,7 @@ function adjustClient(metadata: Record<string, unknown>): void {
     ? metadata.redirect_uris.map((uri) => URL.parse(String(uri)))
     : [];
   const plain = redirects.filter((uri) => uri?.protocol === "http:");
-  if (plain.some((uri) => !LOOPBACK_HOSTS.includes(uri?.hostname ?? ""))) {
+  if (plain.some((uri) => !LOOPBACK_NAMES.includes(uri?.hostname ?? ""))) {
     throw new errors.InvalidClientMetadata("redirect_uris must use https, unless they are on localhost");
   }
   // RFC 8252, 7: an app on the owner's machine takes any free port, or has a scheme of its own.

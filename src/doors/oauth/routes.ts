@@ -13,7 +13,7 @@ import { API_PREFIXES } from "../http/api-routes.js";
 import { callerOf } from "../http/credentials.js";
 import { inputReader } from "../http/request-input.js";
 import { RESOURCE_METADATA, ROUTES } from "./paths.js";
-import { mcpUrl, SCOPE } from "./tokens.js";
+import { SCOPE, urlAsCalled } from "./tokens.js";
 
 /** Anyone can make these, and each leaves a row or a fetch behind. */
 const OPENINGS: Rate = { what: "OAuth registrations and requests from one address", count: 120, perMs: MINUTE };
@@ -26,8 +26,8 @@ export function addOAuthRoutes(app: FastifyInstance, services: Services): void {
 
   for (const path of [RESOURCE_METADATA, `${RESOURCE_METADATA}/mcp`]) {
     // RFC 9728.
-    app.get(path, async () => ({
-      resource: mcpUrl(services),
+    app.get(path, async ({ headers }) => ({
+      resource: `${urlAsCalled(services, headers.host)}/mcp`,
       resource_name: "Wakelane",
       authorization_servers: [publicUrl(services.settings)],
       scopes_supported: [SCOPE],

@@ -17,6 +17,20 @@ export function mcpUrl({ settings }: Services): string {
   return `${publicUrl(settings)}/mcp`;
 }
 
+export const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
+
+/** The public URL, and if that is on loopback, the same under each other name that people type for this machine. */
+export function ownUrls({ settings }: Services): string[] {
+  const url = publicUrl(settings);
+  const { hostname } = new URL(url);
+  return LOOPBACK_NAMES.includes(hostname) ? LOOPBACK_NAMES.map((name) => url.replace(hostname, name)) : [url];
+}
+
+/** A client checks that the resource which we name is the one that it called (RFC 9728, 3.3). */
+export function urlAsCalled(services: Services, host: string | undefined): string {
+  return ownUrls(services).find((url) => new URL(url).host === host?.toLowerCase()) ?? publicUrl(services.settings);
+}
+
 export async function callerOfToken(context: Context, token: string): Promise<Caller> {
   const payload = await findRecord(context, recordNamed("AccessToken", token));
   if (!payload?.grantId) throw unauthorized("This token is unknown, expired or revoked. Refresh it, or connect again.");
