@@ -80,6 +80,7 @@ export const handoffOperations = {
     input: z.strictObject({ id: field.id }),
     output: note.extend({
       timeline: field.timeline,
+      link: z.string().optional().describe("Of a notice from the server: the console's page about it, as a path."),
       stalled: z.boolean().describe("It has used up its tries, and needs a person or another lane."),
     }),
   }),

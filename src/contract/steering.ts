@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { deliverySummary } from "./deliveries.js";
 import * as field from "./fields.js";
 import { note } from "./handoffs.js";
 import { operation } from "./operation.js";
@@ -23,6 +24,21 @@ export const steeringOperations = {
     access: "any",
     input: z.strictObject({ id: field.id, to: field.laneName }),
     output: note,
+  }),
+  reopenHandoff: operation({
+    route: "POST /handoffs/{id}/reopen",
+    summary: "Bring back a closed handoff. Its lane is woken for it again.",
+    access: "owner",
+    input: z.strictObject({ id: field.id }),
+    output: note,
+  }),
+  reopenDelivery: operation({
+    route: "POST /deliveries/{id}/reopen",
+    summary:
+      "Bring back a mail. A rejected one is held again or awaits approval again, and a closed one is open again.",
+    access: "owner",
+    input: z.strictObject({ id: field.id }),
+    output: deliverySummary,
   }),
   pauseLane: operation({
     route: "POST /lanes/{lane}/pause",

@@ -33,7 +33,7 @@ export async function closeHandoff(
   }
   // Each party gives one result. It may follow the close, so that work finished after the owner closed it is not lost.
   const earlier = await context.db.find<Answer>(
-    sql`SELECT id, item_seq FROM notes WHERE result_of = ${handoff.id} AND from_lane_id = ${caller.lane.id}`,
+    sql`SELECT id, item_seq FROM notes WHERE result_of = ${handoff.id} AND from_lane_id = ${caller.lane.id} AND round = ${handoff.round}`,
   );
   const given = { text: input.result ?? "", files: input.files ?? [], outcome: input.outcome ?? "done" };
   const hasResult = given.text.trim() !== "" || given.files.length > 0;

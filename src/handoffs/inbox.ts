@@ -79,7 +79,12 @@ export async function getHandoff(
   const handoff = await findHandoff(context, caller, id);
   await noteRead(context, caller, [handoff.item_seq]);
   const item = await itemAt(context, handoff.item_seq);
-  return { ...(await viewNote(context, handoff)), timeline: timelineOf(item), stalled: hasStalledForGood(item) };
+  return {
+    ...(await viewNote(context, handoff)),
+    timeline: timelineOf(item),
+    link: item.link ?? undefined,
+    stalled: hasStalledForGood(item),
+  };
 }
 
 export async function listHandoffs(

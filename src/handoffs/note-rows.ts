@@ -33,6 +33,8 @@ export interface NoteRow extends NoteSummaryRow {
   body: string;
   /** The work that it asks about, or tells of. */
   about: string | null;
+  /** How often the handoff had been reopened. */
+  round: number;
   /** JSON. */
   files: string | null;
 }
@@ -44,7 +46,7 @@ export const NOTE_COLUMNS = sql`
   (SELECT name FROM lanes WHERE lanes.id = notes.to_lane_id) AS to_lane,
   (SELECT closed_at FROM items AS item WHERE item.seq = notes.item_seq) AS closed_at`;
 
-export const NOTE_IN_FULL = sql`${NOTE_COLUMNS}, notes.body, notes.about, notes.files`;
+export const NOTE_IN_FULL = sql`${NOTE_COLUMNS}, notes.body, notes.about, notes.round, notes.files`;
 
 export function viewSummary(note: NoteSummaryRow): NoteSummary {
   return {

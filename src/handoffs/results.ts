@@ -48,6 +48,7 @@ export async function writeResult(
     to: sender === null ? undefined : { lane: await laneById(context, sender), hop },
     resultOf: handoff.id,
     outcome,
+    round: handoff.round,
     summary: shorten(LEADS[outcome] + gist, LONGEST_SUMMARY),
     body: text,
     files,

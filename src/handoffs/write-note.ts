@@ -32,6 +32,7 @@ export interface Draft {
   to?: Addressing | undefined;
   resultOf?: string;
   outcome?: Outcome;
+  round?: number;
   summary: string;
   body: string;
   /** Ids that have passed `requireListable`. */
@@ -41,7 +42,7 @@ export interface Draft {
 /** Stores a note. A handoff also lands in its lane's inbox, with all that follows from that. */
 export async function writeNote(
   context: WriteContext,
-  { accountId, threadId, from, source, to, resultOf, outcome = "done", summary, body, files = [] }: Draft,
+  { accountId, threadId, from, source, to, resultOf, outcome = "done", round = 0, summary, body, files = [] }: Draft,
 ): Promise<NoteRow> {
   // The server's own notices are few, and what raises one must not fail for it.
   if (from || source) context.db.requireRoom();
@@ -67,6 +68,7 @@ export async function writeNote(
     hop: to?.hop ?? null,
     result_of: resultOf ?? null,
     outcome: outcome === "done" ? null : outcome,
+    round,
     summary,
     created_at: context.now,
     source: source ?? null,

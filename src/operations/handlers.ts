@@ -19,6 +19,7 @@ import { whatHappenedLast } from "../handoffs/mount.js";
 import { getNote, getThread, listNotes } from "../handoffs/notes.js";
 import { createPin, deletePin, listPins } from "../handoffs/pins.js";
 import { reassignHandoff } from "../handoffs/reassign.js";
+import { reopenHandoff } from "../handoffs/reopen.js";
 import {
   createSchedule,
   deleteSchedule,
@@ -44,6 +45,7 @@ import { findMailboxServers } from "../mail/mailboxes/discovery.js";
 import { startMailboxSignIn } from "../mail/mailboxes/microsoft.js";
 import { downloadAttachment, downloadHtml, downloadRaw, getDelivery, listDeliveries } from "../mail/read-deliveries.js";
 import { closeDelivery, rejectDelivery, releaseDelivery } from "../mail/receiving/decide.js";
+import { reopenDelivery } from "../mail/reopen.js";
 import { listSendAttempts } from "../mail/sending/send-log.js";
 import { clearSuppression, listSuppressions } from "../mail/sending/suppressions.js";
 import { listWakes } from "../waking/delivery-log.js";
@@ -115,6 +117,8 @@ export const handlers: Handlers = {
 
   cancelHandoff: { write: cancelHandoff },
   reassignHandoff: { write: reassignHandoff },
+  reopenHandoff: { write: reopenHandoff },
+  reopenDelivery: { write: reopenDelivery },
   pauseLane: { write: pauseLane },
   resumeLane: { write: resumeLane },
   retryWork: { run: retryWork },

@@ -220,6 +220,7 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
     async (things) => ({ id: (await things.world.owner.snoozeDelivery({ ...mail(things), until: "1h" })).id }),
   ],
   closeDelivery: [OF_THE_ADDRESS, mail],
+  reopenDelivery: [ITS_OWNER, mail],
   releaseDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[1] })],
   rejectDelivery: [ITS_OWNER, ({ mailIds }) => ({ id: mailIds[2] })],
   // The owner sends as the lane `owner`, which has no such address.
@@ -257,6 +258,7 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   setBudget: [ITS_OWNER, lane],
   cancelHandoff: [OF_THE_LANE, sentByLane],
   reassignHandoff: [OF_THE_LANE, async (things) => ({ ...(await sentByLane(things)), to: "mine" })],
+  reopenHandoff: [ITS_OWNER, ({ handoff }) => ({ id: handoff.id })],
   pauseLane: [ITS_OWNER, lane],
   resumeLane: [ITS_OWNER, lane],
   retryWork: [ITS_OWNER, lane],

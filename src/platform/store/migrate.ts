@@ -19,6 +19,7 @@ import { schedules } from "./migrations/016-schedules.js";
 import { hooks } from "./migrations/017-hooks.js";
 import { steering } from "./migrations/018-steering.js";
 import { runs } from "./migrations/019-runs.js";
+import { reopening } from "./migrations/020-reopening.js";
 import { type Migration, SCHEMA_WORDS } from "./migrations/schema-words.js";
 import { byDialect, sql } from "./sql.js";
 import type { Reader, Store } from "./store.js";
@@ -44,6 +45,7 @@ const MIGRATIONS: Migration[] = [
   hooks,
   steering,
   runs,
+  reopening,
 ];
 
 export const LATEST_FORMAT: number = MIGRATIONS.length;
