@@ -69,8 +69,12 @@ export async function mendEverything(scene: Scene) {
 
   for (const ms of [0, 15 * MINUTE, HOUR, DAY, 2 * DAY]) await letAgentsWork(ms);
   const { open, alerts } = await letAgentsWork(15 * MINUTE);
+  // Work behind a paused subscription stays due, and that subscription's alert speaks for it.
+  const cutOff = lanes
+    .filter(({ subscriptionId }) => alerts.some(({ cause }) => cause === `subscription-paused:${subscriptionId}`))
+    .map(({ name }) => name);
   expect(
-    open.filter(({ state }) => state !== "stalled"),
+    open.filter(({ state, lane }) => state !== "stalled" && !(state === "due" && cutOff.includes(lane))),
     "work that is neither done nor reported",
   ).toEqual([]);
 
