@@ -17,6 +17,20 @@ export function addSteeringCommands(program: Parent): void {
     .action(async (id, to, { json }) => {
       print(json, await api().reassignHandoff({ id, to }), (handoff) => `${handoff.id} is now with ${handoff.to}.`);
     });
+
+  printing(program, "reopen", "bring back a closed handoff, or a rejected or closed mail (owner)")
+    .argument("<id>")
+    .action(async (id, { json }) => {
+      if (!/^\s*dlv_/i.test(id))
+        return print(
+          json,
+          await api().reopenHandoff({ id }),
+          (handoff) => `${handoff.id} is open, with ${handoff.to}.`,
+        );
+      print(json, await api().reopenDelivery({ id }), ({ id, status, lane }) =>
+        status === "delivered" ? `${id} is open, with ${lane}.` : `${id} waits for your decision again.`,
+      );
+    });
 }
 
 /** `pause` and `pause-key` are a slip apart, so each names the other when it is given what it cannot find. */
