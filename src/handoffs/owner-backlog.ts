@@ -44,9 +44,9 @@ export const ownerBacklogIsFull: Alert = {
       return undefined;
     return {
       summary: `You have ${IN_WORDS} from ${lane.name}, and more are being refused`,
-      body:
-        "Close some to let it send again. If it has run away, pause its key, and delete the threads begun since then with " +
-        `\`wakelane thread delete --lane ${lane.name} --since DATE --include-open\`.`,
+      body: "Close some to let it send again. If it has run away, pause its key, and delete the threads begun since then.",
+      link: `/lanes/${lane.name}`,
+      commands: [`thread delete --lane ${lane.name} --since DATE --include-open`],
     };
   },
 };

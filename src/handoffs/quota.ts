@@ -81,17 +81,16 @@ async function describeFullQuota(context: Context, accountId: number, laneId: st
   const latest = await context.db.find<{ thread_id: string }>(
     sql`SELECT thread_id FROM notes WHERE from_lane_id = ${lane.id} ORDER BY seq DESC LIMIT 1`,
   );
-  const command = "wakelane thread delete";
   return {
     summary: `${lane.name} has filled its quota of notes, and can send no more handoffs`,
-    body: [
-      `What ${lane.name} wrote has reached ${QUOTA_IN_WORDS}. It can still receive and close work. If it has run away, pause its key first.`,
-      "",
-      "Make room by deleting threads, with all that any lane wrote in them:",
-      `- Old ones that are finished: \`${command} --lane ${lane.name} --before DATE\``,
-      `- Those begun since it ran away: \`${command} --lane ${lane.name} --since DATE --include-open\``,
-      ...(latest ? [`- The one that it last wrote in: \`${command} ${latest.thread_id}\``] : []),
-    ].join("\n"),
+    body:
+      `What ${lane.name} wrote has reached ${QUOTA_IN_WORDS}. It can still receive and close work. If it has run away, pause its key first.\n\n` +
+      `Make room by deleting threads, with all that any lane wrote in them: old ones that are finished, or those begun since it ran away.${latest ? ` It last wrote in ${latest.thread_id}.` : ""}`,
     link: "/notes",
+    commands: [
+      `thread delete --lane ${lane.name} --before DATE`,
+      `thread delete --lane ${lane.name} --since DATE --include-open`,
+      ...(latest ? [`thread delete ${latest.thread_id}`] : []),
+    ],
   };
 }

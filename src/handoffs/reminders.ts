@@ -81,7 +81,12 @@ async function tellOfStoppedReminders(context: WriteContext, lane: LaneRef, thre
     accountId: lane.account_id,
     threadId,
     from: null,
-    to: { lane: owner, hop: MOST_HOPS + 1 },
+    to: {
+      lane: owner,
+      hop: MOST_HOPS + 1,
+      link: `/threads/${threadId}`,
+      gist: `The lane "${lane.name}" keeps setting reminders`,
+    },
     summary: `The lane "${lane.name}" keeps setting reminders, and its next one was refused`,
     body:
       `It has had ${MOST_HOPS} hops in a row with no person in between, and the last is in this thread. Nothing will wake it for that work again. ` +

@@ -1,5 +1,5 @@
 import { ownerLane } from "../accounts/lanes.js";
-import type { Notice } from "../inbox/alerts.js";
+import { type Notice, textOf } from "../inbox/alerts.js";
 import type { Item } from "../inbox/item.js";
 import { move } from "../inbox/move.js";
 import type { DeliveryRow } from "../mail/delivery-rows.js";
@@ -15,14 +15,18 @@ import { writeNote } from "./write-note.js";
 
 /** The handoffs that the server itself writes. They hold our own words and ids, and nothing that a stranger wrote. */
 
-export async function writeNotice(
-  context: WriteContext,
-  lane: LaneRef,
-  { summary, body, link }: Notice,
-): Promise<NoteRow> {
+export async function writeNotice(context: WriteContext, lane: LaneRef, notice: Notice): Promise<NoteRow> {
+  const { summary, link, gist = summary } = notice;
   const accountId = lane.account_id;
   const threadId = await startThread(context, accountId, 1);
-  return writeNote(context, { accountId, threadId, from: null, to: { lane, hop: 1, link }, summary, body });
+  return writeNote(context, {
+    accountId,
+    threadId,
+    from: null,
+    to: { lane, hop: 1, link, gist },
+    summary,
+    body: textOf(notice),
+  });
 }
 
 /** With `again`, its lane is woken for it once more. */
@@ -30,16 +34,18 @@ export async function rewriteNotice(
   context: WriteContext,
   lane: LaneRef,
   item: Item,
-  { summary, body, link }: Notice,
+  notice: Notice,
   again: boolean,
 ): Promise<void> {
+  const { summary, link, gist = summary } = notice;
+  const body = textOf(notice);
   const { db } = context;
   const { seq } = await db.one<{ seq: number }>(
     sql`UPDATE notes SET ${assignments({ summary, body })} WHERE id = ${item.object_id} RETURNING seq`,
   );
   noteIndex.remove(db, seq);
   noteIndex.add(db, seq, lane.account_id, termsOf(`${summary}\n${body}`));
-  await move(context, lane, [item], { type: "reworded", summary, link: link ?? null, again });
+  await move(context, lane, [item], { type: "reworded", summary, link: link ?? null, gist, again });
 }
 
 /** An agent may have closed its work when it sent the mail, so the failure is new work. */
@@ -58,8 +64,12 @@ export async function handBackFailedSend(
   };
   // An agent that answers each failure with another try would be woken for ever.
   if (isChronic) {
-    const body = `Mail to that recipient keeps failing, so the lane is not woken for it again. \`wakelane mail log ${id}\` says why.`;
-    return void (await writeNotice(context, await ownerLane(context, lane.account_id), { ...notice, body }));
+    const body = `Mail to that recipient keeps failing, so the lane is not woken for it again.  The log of ${id} says why.`;
+    return void (await writeNotice(context, await ownerLane(context, lane.account_id), {
+      ...notice,
+      body,
+      commands: [`mail log ${id}`],
+    }));
   }
   const { item_seq } = await writeNotice(context, lane, notice);
   await announce(context, { type: "ask.ended", lane, object_id: thread_id, answerSeq: item_seq });

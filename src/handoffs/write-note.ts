@@ -16,6 +16,7 @@ interface Addressing {
   lane: LaneRef;
   hop: number;
   link?: string | undefined;
+  gist?: string | undefined;
   about?: string | undefined;
   /** It was set for this time. If that is yet to come, it stays out of the inbox until then. */
   at?: number | undefined;
@@ -54,6 +55,7 @@ export async function writeNote(
     sender: from?.name ?? source ?? SERVER_SENDER,
     summary,
     link: to?.link ?? null,
+    gist: to?.gist ?? (resultOf && from ? `A result from the lane "${from.name}"` : null),
   };
   const dueAt = from && to?.at && to.at > context.now ? to.at : undefined;
   const item =

@@ -12,6 +12,16 @@ export interface Notice {
   body: string;
   /** The console's view of it, as a path. */
   link?: string;
+  /** What does the same as that page. The console leaves these out. */
+  commands?: string[];
+  /** What a push says in place of the summary. Anyone may read a push who knows its topic. */
+  gist?: string;
+}
+
+export function textOf({ body, commands }: Notice): string {
+  return commands
+    ? `${body}\n\nOn the command line: ${commands.map((command) => `\`wakelane ${command}\``).join(", ")}.`
+    : body;
 }
 
 /** The pace for a cause that goes on and on, such as an outage behind which more work piles up. */

@@ -46,6 +46,8 @@ export interface Landing {
   summary?: string;
   /** The console's view of it, as a path. */
   link?: string | null;
+  /** What it is, in our own words, if its kind and sender do not say. */
+  gist?: string | null;
 }
 
 export interface Item extends Required<Landing> {

@@ -50,9 +50,30 @@ export function landClosed(context: WriteContext, lane: LaneRef, landing: Landin
 }
 
 async function insert({ db, now }: WriteContext, lane: LaneRef, landing: Landing, start: Partial<Item>): Promise<Item> {
-  const { kind, object_id, announced_as, address_id = null, sender = "", summary = "", link = null } = landing;
+  const {
+    kind,
+    object_id,
+    announced_as,
+    address_id = null,
+    sender = "",
+    summary = "",
+    link = null,
+    gist = null,
+  } = landing;
   const columns = Object.assign(
-    { kind, object_id, announced_as, address_id, sender, summary, link, lane_id: lane.id, since: now, landed_at: now },
+    {
+      kind,
+      object_id,
+      announced_as,
+      address_id,
+      sender,
+      summary,
+      link,
+      gist,
+      lane_id: lane.id,
+      since: now,
+      landed_at: now,
+    },
     start,
   );
   return Object.assign({ ...NEW }, columns, { seq: await db.insert(insertInto("items", columns)) });
@@ -69,6 +90,7 @@ const NEW: Item = {
   sender: "",
   summary: "",
   link: null,
+  gist: null,
   state: "due",
   reason: null,
   detail: null,

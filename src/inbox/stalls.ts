@@ -29,7 +29,7 @@ interface Meaning {
   };
 }
 
-const ANOTHER_TRY = "Once the cause is mended, try it again with `wakelane lane retry`, or on the lane's page.";
+const ANOTHER_TRY = "Once the cause is mended, give the work another try.";
 
 /** What a lane can lack, so that nothing wakes it. The `detail` of such a stall has the words of each that is true. */
 export const LACKS = {
@@ -120,7 +120,7 @@ export const STALLS: Record<Stall, Meaning> = {
     alert: {
       name: "runs-failing",
       summary: (lane) => `Runs of the lane "${lane}" are not getting its work done`,
-      advice: (items) => `\`wakelane runs ${lastRunOf(items) ?? "ID"}\` shows what the run printed. ${ANOTHER_TRY}`,
+      advice: (items) => `See what ${lastRunOf(items) ?? "the last run"} printed. ${ANOTHER_TRY}`,
       link(items) {
         const id = lastRunOf(items);
         return id && `/runs/${id}`;
@@ -187,7 +187,13 @@ export const stallAlerts = new Map<Item["reason"], Alert>(
       if (items.length === 0) return undefined;
       const lines = items.slice(0, MOST_NAMED).map((item) => `- ${item.object_id}: ${why(lane.name, item)}.`);
       const more = items.length > MOST_NAMED ? ["- And older work."] : [];
+      const run = stall === "runs_failing" && lastRunOf(items);
+      const remedy = stall === "paused" ? "resume" : GIVEN_UP.some((each) => each === stall) && "retry";
       return {
+        commands: [
+          run ? `runs ${run}` : `why ${items[0]?.object_id}`,
+          ...(remedy ? [`lane ${remedy} ${lane.name}`] : []),
+        ],
         summary: alert.summary(lane.name),
         body: `${[...lines, ...more].join("\n")}\n\n${alert.advice(items)} This note closes by itself when that is over.`,
         link: alert.link?.(items) ?? `/lanes/${lane.name}`,

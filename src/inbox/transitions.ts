@@ -57,7 +57,7 @@ export interface Happenings {
   /** For any state but that of a claim, whose deadline is `claim_ended`. */
   timed_out: { outlook: Outlook };
   /** A notice has new words. With `again`, they are news. */
-  reworded: { summary: string; link: string | null; again: boolean };
+  reworded: { summary: string; link: string | null; gist: string; again: boolean };
   clock_set_back: object;
   /** What it stands for has been deleted. */
   erased: object;
@@ -233,9 +233,10 @@ const RULES: { [Type in keyof Happenings]: (item: Item, facts: Happenings[Type],
     return stalled(outlook.stall, outlook.detail);
   },
 
-  reworded: (item, { summary, link, again }, now) => ({
+  reworded: (item, { summary, link, gist, again }, now) => ({
     summary,
     link,
+    gist,
     ...(again && item.put_off === null && { ...due(now), announce: true }),
   }),
 

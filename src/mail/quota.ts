@@ -33,13 +33,21 @@ const RESERVED_PART = { "held:proven": 0.2, "kept:proven": 0.05, "kept:known": 0
 /** This much of a reserve is promised to the addresses in equal shares, whatever the others have taken. */
 const PROMISED_PART = 0.25;
 
-const HOW_TO_MAKE_ROOM: Record<Quota, string> = {
-  held:
-    "Rejected mail counts until it is deleted: `wakelane mail delete --status rejected`. " +
-    "Release the held mail that you want, and delete the rest: `wakelane mail delete --status held`.",
-  kept:
-    "Delete old mail with `wakelane mail delete --status delivered --before DATE` and " +
-    "`wakelane mail delete --status sent --before DATE`. After a flood, add `--address NAME`.",
+const HOW_TO_MAKE_ROOM: Record<Quota, { advice: string; link: string; commands: string[] }> = {
+  held: {
+    advice: "Rejected mail counts until it is deleted. Release the held mail that you want, and delete the rest.",
+    link: "/mail?status=held",
+    commands: ["mail delete --status rejected", "mail delete --status held"],
+  },
+  kept: {
+    advice: "Delete old mail, or after a flood, that of one address.",
+    link: "/mail",
+    commands: [
+      "mail delete --status delivered --before DATE",
+      "mail delete --status sent --before DATE",
+      "mail delete --address NAME",
+    ],
+  },
 };
 
 type Usage = Map<string, number>;
@@ -115,11 +123,13 @@ export const mailQuotaIsFull: Alert = {
     const largeMail = Math.min(2 * LARGEST_MAIL_BYTES, context.services.settings.mailQuotas[quota] / 4);
     if (roomInCommon(context, await usageByPool(context, accountId), commonPool(quota, "unproven")) > largeMail)
       return undefined;
+    const { advice, ...ways } = HOW_TO_MAKE_ROOM[quota];
     return {
+      ...ways,
       summary: `${quota === "held" ? "Held and rejected mail" : "Mail"} is filling its quota, and some is being turned away`,
       body:
         "Proven mail still arrives while its address has room in reserve. Other senders are told to try again later, " +
-        `which their servers do for a few days. ${HOW_TO_MAKE_ROOM[quota]}`,
+        `which their servers do for a few days. ${advice}`,
     };
   },
 };

@@ -125,7 +125,10 @@ test("the note about the allowance says what is true now, and closes with the mo
 });
 
 test("each further approval reaches the phone with its own link, paced by the owner's quiet period", async () => {
-  const { world, owner, agent } = await startMailWorld();
+  const { world, owner, agent } = await startMailWorld(
+    {},
+    { env: { WAKELANE_PUBLIC_URL: "https://laptop.example.ts.net" } },
+  );
   const phone = await standInFor(world, "ntfy", "owner", 120);
   const ask = async () => (await agent.requestApproval({ summary: "May I?" })).url;
 

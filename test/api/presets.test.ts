@@ -91,14 +91,37 @@ test("the rest of an OpenClaw URL's query, which a proxy may need, is sent as it
 });
 
 test("ntfy brings an approval to the owner's phone with its link, and nothing that the agent wrote", async () => {
-  const { world, agent } = await startMailWorld();
+  const { world, agent } = await startMailWorld({}, { env: { WAKELANE_PUBLIC_URL: "https://laptop.example.ts.net" } });
   const phone = await standInFor(world, "ntfy", "owner");
 
   const { url } = await agent.requestApproval({ address: DESK, summary: TRICK });
   await world.settle();
 
   expect(phone.runs).toMatchObject([
-    { body: { title: "An approval waits for you", click: url }, raw: expect.not.stringContaining("rm -rf") },
+    {
+      body: {
+        title: "An approval waits for you",
+        message: `The lane "agent" asks for your approval.\n${url}`,
+        click: url,
+      },
+      raw: expect.not.stringContaining("rm -rf"),
+    },
+  ]);
+});
+
+test("a push says what waits and from which lane, with no link that would lead a phone to itself", async () => {
+  const { world, owner, agent, receive } = await startMailWorld();
+  const phone = await standInFor(world, "ntfy", "owner", 120);
+  const task = await owner.sendHandoff({ to: "agent", summary: "Work" });
+  await agent.closeHandoff({ id: task.id, result: TRICK });
+  await world.settle();
+  for (const _ of [1, 2]) await agent.sendHandoff({ to: "owner", summary: TRICK });
+  await receive(message({ From: "stranger@other.test", Subject: "rm -rf" }));
+  await world.pass(2 * MINUTE);
+
+  expect(phone.runs.map(({ body }) => [body.message, body.click])).toEqual([
+    ['A result from the lane "agent".', undefined],
+    ['A handoff from the lane "agent" (2).\nMail for the lane "agent" is held.', undefined],
   ]);
 });
 

@@ -37,10 +37,10 @@ export const hookRefusesCalls: Alert = {
     return {
       summary: `The hook ${hook.name} keeps refusing calls whose signature it cannot confirm`,
       body:
-        `\`wakelane hook log ${hook.name}\` says why. If the calls are your sender's, give both sides the same secret ` +
-        `(\`wakelane hook set ${hook.name} --secret-stdin\`), and have it deliver them again. If they are a stranger's, ` +
+        "Its log says why. If the calls are your sender's, give both sides the same secret, and have it deliver them again. If they are a stranger's, " +
         "they have woken nobody. This closes at the next good call, or after a day without a bad one.",
       link: `/webhooks/${id}`,
+      commands: [`hook log ${hook.name}`, `hook set ${hook.name} --secret-stdin`],
     };
   },
 };
@@ -52,14 +52,15 @@ export const hookIsFlooded: Alert = {
     const hook = await hookById(context, id);
     if (!hook) return undefined;
     const link = `/webhooks/${id}`;
-    const advice = `Narrow its filter with \`wakelane hook set ${hook.name} --when\`, or give up the held calls with \`wakelane hook drop-held ${hook.name}\`.`;
+    const advice = "Narrow its filter, or give up the held calls.";
+    const commands = [`hook log ${hook.name}`, `hook set ${hook.name} --when`, `hook drop-held ${hook.name}`];
     if (context.now - hook.turned_away_at < DAY) {
-      const body = `They were over a limit that \`wakelane hook log ${hook.name} --status refused\` names. GitHub does not try again by itself, so have it deliver those that matter again. ${advice}`;
-      return { summary: `The hook ${hook.name} has had to turn calls away`, body, link };
+      const body = `They were over a limit that its log names. GitHub does not try again by itself, so have it deliver those that matter again. ${advice}`;
+      return { summary: `The hook ${hook.name} has had to turn calls away`, body, link, commands };
     }
     const [oldest] = await oldestHeld(context, hook, 1);
     if (!oldest || context.now - oldest.at < HELD_TOO_LONG) return undefined;
     const body = `They are kept, and reach ${hook.lane} several to a handoff as it closes the earlier ones. ${advice}`;
-    return { summary: `The hook ${hook.name} is holding calls back`, body, link };
+    return { summary: `The hook ${hook.name} is holding calls back`, body, link, commands };
   },
 };

@@ -21,9 +21,10 @@ export const scheduleIsHeldUp: Alert = {
       summary: `A schedule for the lane "${schedule.lane}" is skipping its runs: ${id}`,
       body:
         `Its handoff of ${timeInWords(handoff.created_at)}, "${schedule.summary}", is ${handoff.put_off ? "snoozed" : "still open"}, ` +
-        `and it sends no other until that is closed. \`wakelane why ${handoff.id}\` says where the work stands. ` +
+        `and it sends no other until that is closed. That handoff is ${handoff.id}. ` +
         "Have the agent close it, close it yourself, or pause the schedule. This note then closes by itself.",
       link: "/schedules",
+      commands: [`why ${handoff.id}`],
     };
   },
 };

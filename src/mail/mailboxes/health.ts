@@ -58,8 +58,10 @@ export const mailboxIsDown: Alert = {
       return {
         summary: `The mailbox ${address} needs a new login`,
         body:
-          `${error}\n\n${providerOf(mailbox)?.advice ?? GENERAL_ADVICE}\n\nNo mail comes in or goes out until you run ` +
-          `\`wakelane mailbox login ${address}\`, and none is lost meanwhile. If the login is still good, run \`wakelane mailbox retry ${address}\`.`,
+          `${error}\n\n${providerOf(mailbox)?.advice ?? GENERAL_ADVICE}\n\nNo mail comes in or goes out until you give it one, ` +
+          "and none is lost meanwhile. If the login is still good, have it tried again.",
+        gist: "A mailbox needs a new login",
+        commands: [`mailbox login ${address}`, `mailbox retry ${address}`],
         link: "/mailboxes",
       };
     }
@@ -67,12 +69,14 @@ export const mailboxIsDown: Alert = {
     if (mailbox.status === "connected") {
       return {
         summary: `What you send from ${address} yourself is not seen`,
+        gist: "The Sent folder of a mailbox cannot be read",
         body: `${error}\n\nMail comes in as usual, but the agent may answer what you have answered already. It is tried every minute.`,
         link: "/mailboxes",
       };
     }
     return {
       summary: `The mailbox ${address} cannot be read`,
+      gist: "A mailbox cannot be read",
       body: `That began at ${timeInWords(failing_since)}. The last try ended so: ${error}\n\nIt is tried every minute, and its mail comes in once it is back.`,
       link: "/mailboxes",
     };

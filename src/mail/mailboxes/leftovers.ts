@@ -99,6 +99,7 @@ export const mailIsLeftBehind: Alert = {
     );
     return {
       summary: `Some mail in ${local} could not be taken in`,
+      gist: "Some mail in a mailbox could not be taken in",
       body: ["It is still in the mailbox, and other mail arrives as usual.", "", ...lines].join("\n"),
       link: "/mailboxes",
     };

@@ -57,9 +57,9 @@ export const keySentTooMuch: Alert = {
     return (
       key && {
         summary: `A key of the lane "${key.lane}" is paused: it sent more than ${SENDS_AN_HOUR} mails in an hour`,
-        body:
-          "Its queued mail waits. Look at what it sent with `wakelane mail list`. " +
-          `Then run \`wakelane lane resume-key ${keyId}\` to let that go, or revoke the key to drop it.`,
+        body: "Its queued mail waits. Look at what it sent. Then resume the key to let that go, or revoke it to drop it.",
+        link: `/lanes/${key.lane}`,
+        commands: ["mail list", `lane resume-key ${keyId}`],
       }
     );
   },
@@ -84,7 +84,9 @@ export const tooManyBounced: Alert = {
     if (!(await accountById(context, accountId)).sending_paused) return undefined;
     return {
       summary: `Sending is paused: ${FEWEST_BOUNCES_TO_PAUSE} or more recipients bounced for good within a day`,
-      body: "Queued mail waits, and mail still arrives. `wakelane mail suppressions` lists the addresses, and `wakelane mail resume` lets sending go on.",
+      body: "Queued mail waits, and mail still arrives.  Look at the suppressed addresses, and then resume sending.",
+      link: "/account",
+      commands: ["mail suppressions", "mail resume"],
     };
   },
 };

@@ -26,8 +26,10 @@ export const relayRefuses: Alert = {
       summary: `${isMailbox(newest) ? `The provider of ${newest.local} refuses to send for it` : "The relay refuses to send for this server"}, so mail waits`,
       body:
         `${newest.reason.replace(/^Delayed: /, "")}\n\nThat is about the account or the sender there, and not about a recipient. ` +
-        "The mail stays queued and is tried at least every half hour, so it goes once the cause is mended or a limit has passed. " +
-        "`wakelane mail list --status queued` shows it, and `wakelane mail delete ID` calls one back.",
+        "The mail stays queued and is tried at least every half hour, so it goes once the cause is mended or a limit has passed. Deleting one calls it back.",
+      gist: "Mail waits, as its relay or provider refuses to send it",
+      link: "/mail?status=queued",
+      commands: ["mail list --status queued", "mail delete ID"],
     };
   },
 };
@@ -52,7 +54,9 @@ export const sendsAreFailing: Alert = {
     if (latest?.accepted !== 0) return undefined;
     return {
       summary: "Mail could not be sent, and its retries have run out",
-      body: "`wakelane mail list --status failed` shows which, and `wakelane mail log ID` why. Each sender has been told, and can send again. This note closes when a mail next goes out.",
+      body: "Each failed mail's log says why. Its sender has been told, and can send again. This note closes when a mail next goes out.",
+      link: "/mail?status=failed",
+      commands: ["mail list --status failed", "mail log ID"],
     };
   },
 };
@@ -71,15 +75,20 @@ export const restoredMailWaits: Alert = {
     const advice = [
       sending_paused === 1 &&
         `Sending is paused. The backup has ${counted(queued, "mail")} queued, which may have gone out since or been called back. ` +
-          "Look at `wakelane mail list --status queued`, drop what must not go with `wakelane mail delete ID…`, and then run `wakelane mail resume`.",
+          "Delete the queued mail that must not go, and then resume sending.",
       undecided > 0 &&
         `The backup has ${counted(undecided, "mail")} awaiting approval, which you may have decided since. ` +
-          "`wakelane approvals` lists them. Reject any that has gone out already.",
+          "Reject any that has gone out already.",
     ].filter(Boolean);
     if (advice.length === 0) return undefined;
     return {
       summary: "This server was restored from a backup, and its unsent mail waits for you",
       body: advice.join("\n\n"),
+      link: sending_paused ? "/mail?status=queued" : "/approvals",
+      commands: [
+        ...(sending_paused ? ["mail list --status queued", "mail delete ID…", "mail resume"] : []),
+        ...(undecided > 0 ? ["approvals"] : []),
+      ],
     };
   },
 };

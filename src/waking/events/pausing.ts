@@ -41,11 +41,12 @@ export const subscriptionIsDown: Alert = {
       outage.paused_at === null
         ? "It was resumed, but no call has got through since."
         : "It is paused. For 7 days from then, it resumes by itself once its URL answers the hourly challenge. " +
-          `To resume it sooner, run \`wakelane subscriptions resume ${id}\`.`;
+          "You can resume it sooner.";
     return {
       summary: `The subscription ${id} was paused, because its calls keep failing`,
       body: `It is for ${fullAddress(context, subscription)}. The last call ended so: ${outage.last_error}\n\n${now} Its events keep collecting for 30 days.`,
       link: `/mail/subscriptions/${id}`,
+      commands: [`subscriptions resume ${id}`],
     };
   },
 };

@@ -87,20 +87,25 @@ export const allowanceIsSpent: Alert = {
         SELECT 1 FROM lanes JOIN items ON items.lane_id = lanes.id
         WHERE lanes.account_id = ${accountId} AND items.reason IS NOT NULL AND items.reason = 'no_allowance' LIMIT 1`);
       const body = "Work waits in the inboxes of lanes that have a wake target. The operator can change the plan.";
-      return isWithheld ? { summary: `Wakes are withheld, as the ${account.plan} plan has none`, body } : undefined;
+      return isWithheld
+        ? { summary: `Wakes are withheld, as the ${account.plan} plan has none`, body, link: "/account" }
+        : undefined;
     }
     const allowance = counted(plan.wakes_per_month ?? 0, "wake");
     if (hasOverage(account, plan)) {
       return {
         summary: `Wakes are metered now, past this month's allowance of ${allowance}`,
         body: `Overage is on, so wakes go on at $1 per ${counted(OVERAGE_WAKES_PER_USD, "wake")}.`,
+        link: "/account",
       };
     }
     return {
       summary: `This month's allowance of ${allowance} is used up`,
       body:
         `Wakes have stopped, and work waits in its inboxes. It is woken at ${isoTime(startOfNextMonth(context.now))}, ` +
-        "or as soon as you switch overage on (`wakelane usage --overage on`) or the plan changes.",
+        "or as soon as you switch overage on or the plan changes.",
+      link: "/account",
+      commands: ["usage --overage on"],
     };
   },
 };

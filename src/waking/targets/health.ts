@@ -26,7 +26,8 @@ export const targetIsDown: Alert = {
       body:
         `No call has got through in a whole round of retries. The last ended so: ${outage.last_error}\n\n` +
         "The work is still open in the lane's inbox, and follows the first call that gets through. " +
-        `Once the receiver works, run \`wakelane wake test ${name}\`, or save the target again.`,
+        "Once the receiver works, send it a test, or save the target again.",
+      commands: [`wake test ${name}`],
       link: `/lanes/${name}`,
     };
   },

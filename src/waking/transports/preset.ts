@@ -1,10 +1,11 @@
+import { SERVER_SENDER } from "../../accounts/lanes.js";
 import { INSTRUCTIONS, wakeText } from "../../contract/instructions.js";
 import { EVERY_KIND, workOf } from "../../contract/item-kinds.js";
 import type { Work } from "../../contract/work.js";
 import { sha256Hex } from "../../platform/ids.js";
 import { retryAfterMs } from "../../platform/net/replies.js";
 import { MINUTE } from "../../platform/time.js";
-import type { Outbound, Reply, Transport } from "./transport.js";
+import type { Outbound, Reply, Transport, Wake } from "./transport.js";
 
 /** What a preset's request is made from. Nothing in it was written by a sender. */
 interface HostWake {
@@ -16,6 +17,8 @@ interface HostWake {
   text: string;
   /** The same on a retry, unless the work has changed. */
   id: string;
+  /** The same for a person: a line for each thing. */
+  gists: string[];
   /** Where a person sees it. */
   link: string;
   at: number;
@@ -34,9 +37,16 @@ export function preset({ request, objection, slowDown, dropsRepeatsForMs, ...res
       const work = workOf(items);
       const id = `${batchId}-${sha256Hex(JSON.stringify(work)).slice(0, 8)}`;
       const link = baseUrl + (items.findLast(({ link }) => link)?.link ?? "/");
-      return request({ url, secret, lane, work, text: wakeText(lane, work), id, link, at });
+      return request({ url, secret, lane, work, text: wakeText(lane, work), gists: items.map(gistOf), id, link, at });
     },
   };
+}
+
+function gistOf({ kind, sender, gist }: Wake["items"][number]): string {
+  if (gist) return gist;
+  if (kind !== "handoff") return kind === "mail" ? "A mail for you" : "A decision";
+  if (sender === SERVER_SENDER) return "A notice from the server";
+  return `A handoff from ${sender.includes(":") ? sender : `the lane "${sender}"`}`;
 }
 
 export function bearer(token: string | undefined): Record<string, string> {

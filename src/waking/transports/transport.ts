@@ -10,7 +10,7 @@ export interface Wake {
   lane: string;
   batchId: string;
   /** Oldest first. Empty for a test. */
-  items: Pick<Item, "kind" | "object_id" | "sender" | "summary" | "link">[];
+  items: Pick<Item, "kind" | "object_id" | "sender" | "summary" | "link" | "gist">[];
   /** The server's public URL. */
   baseUrl: string;
   at: number;
