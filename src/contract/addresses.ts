@@ -40,6 +40,9 @@ const list = field
   .optional()
   .describe("Addresses, @domains and @*.domains, which take in subdomains. It replaces the list.");
 
+const entries = field.listUpTo(LONGEST_LIST, field.lineUpTo(320)).optional();
+const ownersLists = { allow: entries, block: entries, approved: entries };
+
 const displayName = field.text
   .trim()
   .max(100, "must be at most 100 characters")
@@ -69,7 +72,9 @@ export const addressOperations = {
     summary: "Read one address and its policies.",
     access: "any",
     input: z.strictObject({ id: field.lineUpTo(320) }),
-    output: address,
+    output: address.extend({
+      written_to: z.array(z.string()).optional().describe("For the owner: whom it has written to, newest first."),
+    }),
   }),
 
   selectAddresses: operation({
@@ -109,6 +114,16 @@ export const addressOperations = {
       allow: list,
       block: list,
       approved: list,
+      add: z
+        .strictObject(ownersLists)
+        .optional()
+        .describe(
+          "Entries to put on each list, leaving the rest. One that is allowed or blocked leaves the other list.",
+        ),
+      remove: z
+        .strictObject({ ...ownersLists, written_to: entries })
+        .optional()
+        .describe("Entries to take off each list."),
     }),
     output: address,
   }),

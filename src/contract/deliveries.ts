@@ -89,6 +89,10 @@ export const deliverySummary = z
     created_at: field.timestamp,
     deliver_at: field.timestamp.optional().describe("Of a mail that was sent for later."),
     closed_at: field.timestamp.nullable(),
+    matches: z
+      .array(z.object({ field: z.enum(["subject", "text", "attachments", "from", "to", "cc"]), excerpt: z.string() }))
+      .optional()
+      .describe("In the owner's search: where its words are."),
   })
   .meta({ id: "DeliverySummary" });
 
@@ -180,7 +184,12 @@ export const deliveryOperations = {
     access: "owner",
     input: z.strictObject({
       id: field.id,
-      allow_sender: z.boolean().optional().describe("Also put the sender on the allow list."),
+      allow_sender: z
+        .boolean()
+        .optional()
+        .describe(
+          "Also put the sender on the allow list, which lets the lane write to them too. Refused under a wider block.",
+        ),
     }),
     output: deliverySummary,
   }),
@@ -191,7 +200,10 @@ export const deliveryOperations = {
     access: "owner",
     input: z.strictObject({
       id: field.id,
-      block_sender: z.boolean().optional().describe("Also put the sender on the block list."),
+      block_sender: z
+        .boolean()
+        .optional()
+        .describe("Also put the sender on the block list. Refused for a known sender whom this mail does not prove."),
     }),
     output: deliverySummary,
   }),

@@ -18,6 +18,7 @@ const bareAddress = field.text
     "must be one bare address such as ann@example.com; give several as a list",
   );
 
+const comparableAddress = bareAddress.overwrite((text) => normalAddress(text) ?? text);
 const recipient = bareAddress.overwrite((text) => writtenAddress(text) ?? text);
 
 const recipients = z
@@ -102,7 +103,7 @@ export const messageOperations = {
     route: "GET /suppressions",
     summary: "List the addresses that bounced for good, and so get no mail. Newest first.",
     access: "owner",
-    input: z.strictObject(field.paging),
+    input: z.strictObject({ address: comparableAddress.optional(), ...field.paging }),
     output: field.pageOf(z.object({ address: z.string(), reason: z.string(), created_at: field.timestamp })),
   }),
 
@@ -110,7 +111,7 @@ export const messageOperations = {
     route: "DELETE /suppressions/{address}",
     summary: "Let mail go to a suppressed address again.",
     access: "owner",
-    input: z.strictObject({ address: bareAddress.overwrite((text) => normalAddress(text) ?? text) }),
+    input: z.strictObject({ address: comparableAddress }),
     output: field.deleted,
   }),
 };

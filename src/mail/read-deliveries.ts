@@ -1,11 +1,13 @@
+import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
 import type { Caller } from "../accounts/caller.js";
+import type { DeliverySummary } from "../contract/deliveries.js";
 import type { Download } from "../contract/mail-fields.js";
 import type { Input, Output } from "../contract/operations.js";
 import { noteRead, readItem } from "../inbox/reading.js";
 import { notFound } from "../platform/errors.js";
 import type { Context } from "../platform/runtime/context.js";
-import { toPage } from "../platform/store/paging.js";
+import { type Page, type PageRequest, toPage } from "../platform/store/paging.js";
 import { counted } from "../platform/text.js";
 import { pageOfDeliveries } from "./delivery-pages.js";
 import {
@@ -20,6 +22,7 @@ import {
 import type { Attachment, AttachmentInfo } from "./mime/parsed-mail.js";
 import { asAnyRecipientSees, findOwnOrPassedOn, findToRead } from "./passed-on.js";
 import { rawDownload, rawSize, readRaw } from "./raw-store.js";
+import { matchesIn } from "./search-matches.js";
 
 /** A file, a mail or an attachment. */
 export interface Content extends AttachmentInfo {
@@ -40,9 +43,26 @@ export async function listDeliveries(
     deliveries.slice(0, input.limit).map(({ item_seq }) => item_seq),
     { isInbox: input.open === true },
   );
+  if (caller.isOwner && input.q !== undefined) return withMatches(context, deliveries, input, input.q);
   return toPage(deliveries, input, (delivery) =>
     (isSealedFor(caller, delivery) ? viewSealed : viewSummary)(context, delivery),
   );
+}
+
+async function withMatches(
+  context: Context,
+  hits: DeliveryRow[],
+  request: PageRequest,
+  query: string,
+): Promise<Page<DeliverySummary>> {
+  const page = toPage(hits, request, (hit) => hit);
+  const data: DeliverySummary[] = [];
+  for (const hit of page.data) {
+    data.push({ ...viewSummary(context, hit), matches: await matchesIn(context, hit, query) });
+    // Lets a wake through between two long mails.
+    await setImmediate();
+  }
+  return { ...page, data };
 }
 
 export async function getDelivery(
@@ -116,10 +136,9 @@ export async function downloadHtml(context: Context, caller: Caller, { id }: Inp
     // Its size is known only once it has been unpacked.
     memory: 0,
     async open() {
-      const html = await htmlOf(context, delivery);
+      const html = await htmlOf(context, delivery, "page");
       if (html === null) throw notFound("HTML in this mail", "Read its text instead.");
-      // The content security policy does the rest, but does not stop these from opening a connection ahead of time.
-      return Buffer.from(html.replace(/<(link|iframe|meta)\b/gi, "<x-$1"));
+      return Buffer.from(html);
     },
   };
 }
@@ -128,10 +147,14 @@ export function attachmentsOf(context: Context, delivery: DeliveryRow): Promise<
   return unpack(context, delivery, (raw) => context.services.mailReader.run("attachments", { raw }, raw.length));
 }
 
-/** As its sender wrote it, and so not safe to show. */
-export async function htmlOf(context: Context, delivery: DeliveryRow): Promise<string | null> {
+/** `html` is as its sender wrote it, and so not safe to show. `page` is for a sandboxed frame. */
+export async function htmlOf(
+  context: Context,
+  delivery: DeliveryRow,
+  form: "html" | "page" = "html",
+): Promise<string | null> {
   if (!factsOf(delivery).has_html) return null;
-  return unpack(context, delivery, (raw) => context.services.mailReader.run("html", { raw }, raw.length));
+  return unpack(context, delivery, (raw) => context.services.mailReader.run(form, { raw }, raw.length));
 }
 
 /** Each holds a whole message in memory, so they take turns. */

@@ -24,7 +24,7 @@ import {
   lockAddress,
   ROLE_NAMES,
 } from "./address-rows.js";
-import { entriesOf, replaceList } from "./lists.js";
+import { addEntries, entriesOf, latestWrittenTo, OWNERS_LISTS, removeEntries, replaceList } from "./lists.js";
 import { moveAddress } from "./moving.js";
 import { isSelected, select } from "./selection.js";
 
@@ -101,8 +101,13 @@ export async function listAddresses(
   return toAwaitedPage(addresses, input, (address) => viewAddress(context, caller, address));
 }
 
-export async function getAddress(context: Context, caller: Caller, { id }: Input<"getAddress">): Promise<Address> {
-  return viewAddress(context, caller, await findAddress(context, caller, id));
+export async function getAddress(
+  context: Context,
+  caller: Caller,
+  { id }: Input<"getAddress">,
+): Promise<Output<"getAddress">> {
+  const address = await viewAddress(context, caller, await findAddress(context, caller, id));
+  return caller.isOwner ? { ...address, written_to: await latestWrittenTo(context, address.id) } : address;
 }
 
 export async function updateAddress(
@@ -125,8 +130,11 @@ export async function updateAddress(
   await context.db.run(
     sql`UPDATE addresses SET ${assignments({ inbound, outbound, name: name || null })} WHERE id = ${id}`,
   );
-  for (const list of ["allow", "block", "approved"] as const)
-    if (input[list]) await replaceList(context, id, list, input[list]);
+  const { add = {}, remove = {} } = input;
+  for (const list of OWNERS_LISTS) if (input[list]) await replaceList(context, id, list, input[list]);
+  for (const list of [...OWNERS_LISTS, "written_to"] as const)
+    if (remove[list]) await removeEntries(context, id, list, remove[list]);
+  for (const list of OWNERS_LISTS) if (add[list]) await addEntries(context, id, list, add[list]);
   return viewAddress(context, caller, await addressById(context, id));
 }
 

@@ -5,22 +5,37 @@ import { conflict, invalid } from "../../platform/errors.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { among, row, sql } from "../../platform/store/sql.js";
 
-/** The owner keeps `allow` and `block`. The server keeps the others, as the address sends mail. */
-export type ListName = "allow" | "block" | "written_to" | "approved";
+export const OWNERS_LISTS = ["allow", "block", "approved"] as const;
+type OwnersList = (typeof OWNERS_LISTS)[number];
+
+/** The server adds to `written_to` as the address sends mail. */
+export type ListName = OwnersList | "written_to";
 
 /** Which of an address's lists cover someone, by their address, their exact domain or one above it. */
-export async function listsCovering({ db }: Context, addressId: string, email: string): Promise<Set<ListName>> {
+export async function listsCovering(context: Context, addressId: string, email: string): Promise<Set<ListName>> {
+  return new Set((await entriesCovering(context, addressId, email)).map(({ list }) => list));
+}
+
+async function entriesCovering(
+  { db }: Context,
+  addressId: string,
+  email: string,
+): Promise<{ list: ListName; entry: string }[]> {
   const untagged = `${localPartOf(email).split("+")[0]}@${domainOf(email)}`;
   const domains = [`@${domainOf(email)}`, ...domainAndAbove(domainOf(email)).map((domain) => `@*.${domain}`)];
   const entries = await db.all<{ list: ListName; entry: string }>(
     sql`SELECT list, entry FROM address_lists WHERE address_id = ${addressId} AND entry ${among([email, untagged, ...domains])}`,
   );
   // A tag is no way round a block. Nor does it earn trust: not every domain gives `a+b` to the owner of `a`.
-  return new Set(
-    entries
-      .filter(({ list, entry }) => entry !== untagged || untagged === email || list === "block")
-      .map(({ list }) => list),
-  );
+  return entries.filter(({ list, entry }) => entry !== untagged || untagged === email || list === "block");
+}
+
+/** It grows with every send, so it is the one list that can be longer than is shown. */
+export async function latestWrittenTo({ db }: Context, addressId: string): Promise<string[]> {
+  const entries = await db.all<{ entry: string }>(sql`
+    SELECT entry FROM address_lists WHERE address_id = ${addressId} AND list = 'written_to'
+    ORDER BY position DESC, entry LIMIT ${LONGEST_LIST}`);
+  return entries.map(({ entry }) => entry);
 }
 
 export async function entriesOf({ db }: Context, addressId: string, list: ListName): Promise<string[]> {
@@ -42,47 +57,73 @@ export async function addEntry(
   );
 }
 
-async function removeEntry({ db }: WriteContext, addressId: string, list: ListName, entry: string): Promise<boolean> {
-  return (
-    (await db.change(
-      sql`DELETE FROM address_lists WHERE address_id = ${addressId} AND entry = ${entry} AND list = ${list}`,
-    )) > 0
+export async function removeEntries(
+  { db }: WriteContext,
+  addressId: string,
+  list: ListName,
+  given: string[],
+): Promise<void> {
+  const entries = given.map((text) => normalEntry(text) ?? text);
+  await db.run(
+    sql`DELETE FROM address_lists WHERE address_id = ${addressId} AND list = ${list} AND entry ${among(entries)}`,
   );
 }
 
-/** Puts a sender on one of the owner's lists, and takes them off the other. */
-export async function moveToList(
+/** Puts entries at the end of one of the owner's lists. Whoever is allowed is no longer blocked, and the reverse. */
+export async function addEntries(
   context: WriteContext,
   addressId: string,
-  list: "allow" | "block",
-  email: string,
+  list: OwnersList,
+  given: string[],
 ): Promise<void> {
-  if ((await entriesOf(context, addressId, list)).length >= LONGEST_LIST) {
+  const entries = given.map((text) => checkedEntry(text, list, `"${text}" cannot go on the ${list} list: it`));
+  if (new Set([...(await entriesOf(context, addressId, list)), ...entries]).size > LONGEST_LIST)
     throw conflict("limit_reached", `The ${list} list is at its limit of ${LONGEST_LIST} entries. Shorten it first.`);
+  if (list !== "approved") await removeEntries(context, addressId, list === "allow" ? "block" : "allow", entries);
+  for (const [index, entry] of entries.entries()) {
+    if (list !== "block") await requireUnblocked(context, addressId, entry);
+    await addEntry(context, addressId, list, entry, context.now + index);
   }
-  await removeEntry(context, addressId, list === "allow" ? "block" : "allow", email);
-  await addEntry(context, addressId, list, email);
+}
+
+/** A block wins, so such an entry would only seem to help. */
+async function requireUnblocked(context: Context, addressId: string, entry: string): Promise<void> {
+  const block = (await entriesCovering(context, addressId, entry)).find(({ list }) => list === "block");
+  if (block)
+    throw conflict(
+      "still_blocked",
+      `Nothing was changed: ${block.entry} is on the block list, so ${entry} would stay blocked. Take it off that list first.`,
+    );
 }
 
 export async function replaceList(
   context: WriteContext,
   addressId: string,
-  list: ListName,
+  list: OwnersList,
   given: string[],
 ): Promise<void> {
   await context.db.run(sql`DELETE FROM address_lists WHERE address_id = ${addressId} AND list = ${list}`);
-  for (const [position, text] of given.entries()) {
-    const [, start = "", rest] = /^(@(?:\*\.)?)(.*)/.exec(text) ?? [];
-    const domain = rest && normalDomain(rest);
-    const entry = domain ? start + domain : !text.startsWith("*@") && normalAddress(text);
-    if (!entry)
-      throw invalid(
-        `${list}.${position} must be a bare address such as ann@example.com, a domain such as @example.com, or @*.example.com.`,
-      );
-    if (domain && start === "@*." && list !== "block" && isPublicSuffix(domain))
-      throw invalid(`${list}.${position} must belong to one sender, and anyone can have a name below ${domain}.`);
-    await addEntry(context, addressId, list, entry, position);
-  }
+  for (const [position, text] of given.entries())
+    await addEntry(context, addressId, list, checkedEntry(text, list, `${list}.${position}`), position);
+}
+
+function normalEntry(text: string): string | undefined {
+  const [, start = "", rest] = /^(@(?:\*\.)?)(.*)/.exec(text) ?? [];
+  const domain = rest && normalDomain(rest);
+  if (domain) return start + domain;
+  return text.startsWith("*@") ? undefined : normalAddress(text);
+}
+
+/** `name` is what a refusal calls it. */
+function checkedEntry(text: string, list: OwnersList, name: string): string {
+  const entry = normalEntry(text);
+  if (!entry)
+    throw invalid(
+      `${name} must be a bare address such as ann@example.com, a domain such as @example.com, or @*.example.com.`,
+    );
+  if (entry.startsWith("@*.") && list !== "block" && isPublicSuffix(entry.slice(3)))
+    throw invalid(`${name} must belong to one sender, and anyone can have a name below ${entry.slice(3)}.`);
+  return entry;
 }
 
 /** Such as `com`, `co.uk` or `github.io`. */

@@ -3,7 +3,7 @@ import type { Check } from "./authentication.js";
 import { checkDkim, type DkimKeys } from "./dkim.js";
 import { fingerprintOf, splitHeaderBlock } from "./header-block.js";
 import { Headers, referencesOf } from "./headers.js";
-import { extractAttachments, extractHtml, parseMail, unreadableMail } from "./parse.js";
+import { extractAttachments, extractHtml, extractPage, parseMail, unreadableMail } from "./parse.js";
 import type { Attachment, ParsedMail } from "./parsed-mail.js";
 import { withoutReturnedMail } from "./reply.js";
 
@@ -82,6 +82,10 @@ export function attachments({ raw }: { raw: Uint8Array }): Promise<Attachment[]>
 
 export function html({ raw }: { raw: Uint8Array }): Promise<string | null> {
   return extractHtml(raw);
+}
+
+export function page({ raw }: { raw: Uint8Array }): Promise<string | null> {
+  return extractPage(raw);
 }
 
 export { compose } from "./compose.js";

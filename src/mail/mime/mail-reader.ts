@@ -18,7 +18,7 @@ const DNS_DEADLINE_MS = 10 * SECOND;
 /** What callers ask for, such as a send or a download, takes its turns as one party. */
 const CALLERS: Party = ["callers"];
 
-type Task = "examine" | "replyText" | "attachments" | "html" | "compose";
+type Task = "examine" | "replyText" | "attachments" | "html" | "page" | "compose";
 
 export type Reading = Omit<tasks.Examined, "dkim"> & { evidence: Evidence };
 

@@ -4,6 +4,7 @@ import { attachedParts, isBodyText, ownParts, readAttachment } from "./attachmen
 import { classify } from "./automated/classify.js";
 import { paragraphs, readBody } from "./body.js";
 import { dateOf, type Headers, messageIds, referencesOf } from "./headers.js";
+import { inertHtml } from "./inert-html.js";
 import { LIMITS } from "./limits.js";
 import { linksOf } from "./links.js";
 import { mailboxesOf } from "./mailboxes.js";
@@ -143,6 +144,17 @@ export async function extractAttachments(raw: Uint8Array): Promise<Attachment[]>
 /** The HTML as it was sent, with its hidden text and scripts: not safe to show, and not for a model. */
 export async function extractHtml(raw: Uint8Array): Promise<string | null> {
   const root = await readableRoot(raw);
-  const parts = root ? htmlParts(root) : [];
+  return root && joinedHtml(root);
+}
+
+/** The same, for a sandboxed frame. */
+export async function extractPage(raw: Uint8Array): Promise<string | null> {
+  const root = await readableRoot(raw);
+  const html = root && joinedHtml(root);
+  return root && html !== null ? inertHtml(html, root) : null;
+}
+
+function joinedHtml(root: Part): string | null {
+  const parts = htmlParts(root);
   return parts.length > 0 ? storable(parts.map(textOf).join("\n")) : null;
 }

@@ -15,7 +15,7 @@ import type { LaneRef } from "../../platform/runtime/events.js";
 import { sql } from "../../platform/store/sql.js";
 import { counted } from "../../platform/text.js";
 import { laneOf } from "../addresses/address-rows.js";
-import { moveToList } from "../addresses/lists.js";
+import { addEntries, listsCovering } from "../addresses/lists.js";
 import { moveToPool } from "../charges.js";
 import {
   type DeliveryRow,
@@ -114,7 +114,7 @@ export async function releaseDelivery(
   input: Input<"releaseDelivery">,
 ): Promise<DeliverySummary> {
   const delivery = await lockHeld(context, caller, input.id);
-  if (input.allow_sender) await moveToList(context, delivery.address_id, "allow", senderOf(delivery, "allow_sender"));
+  if (input.allow_sender) await addEntries(context, delivery.address_id, "allow", [senderOf(delivery, "allow_sender")]);
   await release(context, delivery);
   return viewSummary(context, await findDelivery(context, caller, delivery.id));
 }
@@ -125,10 +125,22 @@ export async function rejectDelivery(
   input: Input<"rejectDelivery">,
 ): Promise<DeliverySummary> {
   const delivery = await lockHeld(context, caller, input.id);
-  if (input.block_sender) await moveToList(context, delivery.address_id, "block", senderOf(delivery, "block_sender"));
+  if (input.block_sender) await blockSender(context, delivery);
   await context.db.run(sql`UPDATE deliveries SET status = 'rejected' WHERE seq = ${delivery.seq}`);
   review(context, mailIsHeld, delivery.account_id);
   return viewSummary(context, { ...delivery, status: "rejected" });
+}
+
+/** Anyone can write any From, so a forger could otherwise get the owner to shut out a real correspondent. */
+async function blockSender(context: WriteContext, delivery: DeliveryRow): Promise<void> {
+  const sender = senderOf(delivery, "block_sender");
+  const lists = await listsCovering(context, delivery.address_id, sender);
+  if (!factsOf(delivery).from_proven && lists.size > 0 && !lists.has("block"))
+    throw conflict(
+      "sender_not_proven",
+      `Nothing was changed: this address knows ${sender}, and this mail may be forged in their name. Reject it without blocking. To block the real ${sender}, put them on the block list.`,
+    );
+  await addEntries(context, delivery.address_id, "block", [sender]);
 }
 
 export async function closeDelivery(
@@ -157,7 +169,8 @@ export async function closeMail(
 
 async function lockHeld(context: WriteContext, caller: Caller, id: string): Promise<DeliveryRow> {
   const delivery = await lockDelivery(context, caller, id);
-  if (delivery.status !== "held") throw conflict("already_decided", `This mail is not held: it is ${delivery.status}.`);
+  if (delivery.status !== "held")
+    throw conflict("already_decided", `Nothing was changed: this mail is not held, but ${delivery.status} already.`);
   return delivery;
 }
 

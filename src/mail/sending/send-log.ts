@@ -1,5 +1,6 @@
 import { accountById } from "../../accounts/accounts.js";
 import type { Caller } from "../../accounts/caller.js";
+import { MOST_RECIPIENTS_OF_A_SEND } from "../../contract/messages.js";
 import type { Input, Output } from "../../contract/operations.js";
 import { asClause, timeInWords } from "../../inbox/wording.js";
 import { attemptsOfQueue, viewReport } from "../../jobs/attempt-log.js";
@@ -9,6 +10,7 @@ import { sql } from "../../platform/store/sql.js";
 import type { DeliveryRow } from "../delivery-rows.js";
 import { findDelivery } from "../delivery-rows.js";
 import { mailboxAt } from "../mailboxes/mailbox-rows.js";
+import { recipientsOfSend } from "./outcomes.js";
 import type { SendJob } from "./queue.js";
 
 export async function listSendAttempts(
@@ -31,7 +33,9 @@ export async function whyQueued(context: Context, delivery: DeliveryRow): Promis
     return "It is queued, and waits for the owner to resume the key that sent it.";
   if ((await mailboxAt(context, delivery.address_id))?.status === "needs_login")
     return "It is queued, and waits for the owner to give its mailbox a new login.";
-  const [last] = await attemptsOfQueue<SendJob>(context, delivery.id, { limit: 1 });
+  const waiting = (await recipientsOfSend(context, delivery.id)).filter(({ status }) => status === "queued");
+  const attempts = await attemptsOfQueue<SendJob>(context, delivery.id, { limit: MOST_RECIPIENTS_OF_A_SEND });
+  const last = attempts.find(({ payload }) => waiting.some(({ seq }) => seq === payload.recipient));
   if (!last?.error || last.next_attempt_at === null) return "It is queued to be sent, and its log shows each try.";
   return `It is queued, and is tried again at ${timeInWords(last.next_attempt_at)}: ${asClause(last.error)}.`;
 }

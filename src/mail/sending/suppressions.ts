@@ -3,7 +3,7 @@ import type { Input, Output } from "../../contract/operations.js";
 import { notFound } from "../../platform/errors.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { newestFirst, toPage } from "../../platform/store/paging.js";
-import { row, sql } from "../../platform/store/sql.js";
+import { given, row, sql } from "../../platform/store/sql.js";
 import { isoTime } from "../../platform/time.js";
 
 /** Writing on to dead addresses is how a domain comes to be taken for a spammer's. */
@@ -33,7 +33,8 @@ export async function listSuppressions(
   page: Input<"listSuppressions">,
 ): Promise<Output<"listSuppressions">> {
   const suppressions = await db.all<{ seq: number; email: string; reason: string; created_at: number }>(
-    sql`SELECT * FROM suppressions WHERE account_id = ${caller.account.id} ${newestFirst(sql`seq`, page)}`,
+    sql`SELECT * FROM suppressions WHERE account_id = ${caller.account.id}
+      ${given(page.address, (email) => sql`AND email = ${email}`)} ${newestFirst(sql`seq`, page)}`,
   );
   return toPage(suppressions, page, ({ email, reason, created_at }) => ({
     address: email,
