@@ -69,6 +69,7 @@ export async function startRelay(options: SMTPServerOptions = {}) {
 
   const { port } = server.server.address() as AddressInfo;
   const relay = {
+    server,
     port,
     url: `smtp://127.0.0.1:${port}`,
     connections: 0,
