@@ -1,12 +1,13 @@
 import { ActionIcon, Box, Container, Group, Text, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
 import { LogOut, Moon, Sun } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { Redirect, Route, Switch, useLocation } from "wouter";
 import { AccountPage } from "./account/account-page.js";
 import { ApprovalPage, ApprovalsPage } from "./approvals/approval-pages.js";
 import { ConsentPage } from "./consent-page.js";
 import { isSignedOut, signOut } from "./data/api.js";
 import { useAction, useApi } from "./data/hooks.js";
+import { keepOnlyFor } from "./data/kept.js";
 import { HomePage } from "./home/home-page.js";
 import { HookPage, HooksPage } from "./hooks/hooks-page.js";
 import icon from "./icon.svg";
@@ -21,7 +22,9 @@ import { SubscriptionPage, SubscriptionsPage } from "./mail/subscription-pages.j
 import { MailboxesPage } from "./mailboxes/mailboxes-page.js";
 import { Page, Tab, To } from "./parts/layout.js";
 import { Loaded } from "./parts/loading.js";
+import { Scope } from "./parts/scope.js";
 import { Problem } from "./parts/status.js";
+import { Tray } from "./parts/tray.js";
 import { RunPage } from "./runs/run-page.js";
 import { SchedulesPage } from "./schedules/schedules-page.js";
 import { SignInPage, useLinkSignIn } from "./sign-in-page.js";
@@ -41,9 +44,21 @@ export function App(): ReactNode {
             <Problem error={link.error} />
           </Box>
         )}
-        <Loaded query={me}>{() => <Views />}</Loaded>
+        <Loaded query={me}>{({ account }) => <SignedIn key={account} account={account} />}</Loaded>
       </Container>
     </>
+  );
+}
+
+function SignedIn({ account }: { account: string }): ReactNode {
+  // Before any form looks for its draft.
+  useState(() => keepOnlyFor(account));
+  const [path] = useLocation();
+  return (
+    <Scope name={path}>
+      <Views />
+      <Tray />
+    </Scope>
   );
 }
 

@@ -6,6 +6,8 @@ export const theme = createTheme({
   defaultRadius: "md",
   cursorType: "pointer",
   respectReducedMotion: true,
+  // The second half of a double click would close what the first has opened.
+  components: { Modal: { defaultProps: { closeOnClickOutside: false } } },
   headings: {
     fontWeight: "600",
     sizes: { h1: { fontSize: "1.5rem" }, h2: { fontSize: "1.05rem" }, h3: { fontSize: "0.95rem" } },

@@ -4,6 +4,8 @@ import { createClient } from "../../src/client/client.js";
 import { readJson, request, WakelaneError } from "../../src/client/transport.js";
 import { consentOperations } from "../../src/contract/consent.js";
 import { signInOperations } from "../../src/contract/sign-in.js";
+import { keepOnlyFor } from "./kept.js";
+import { repeatable } from "./repeatable.js";
 
 export const BASE_PATH: string = new URL(document.baseURI).pathname.replace(/\/$/, "");
 
@@ -11,7 +13,7 @@ const SIGNED_IN = "wakelane-signed-in";
 
 const connection = { url: document.baseURI, key: null };
 
-export const api = createClient(connection);
+export const api = repeatable(createClient(connection));
 
 export function isSignedOut(error: unknown): boolean {
   return error instanceof WakelaneError && error.status === 401;
@@ -46,6 +48,7 @@ export function onSignIn(listener: () => void): () => void {
 
 export async function signOut(): Promise<void> {
   await request(connection, signInOperations.signOut, {});
+  keepOnlyFor(undefined);
   // A fresh page, so that nothing of the account stays in memory.
   location.assign(`${BASE_PATH}/sign-in`);
 }

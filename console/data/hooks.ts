@@ -19,23 +19,52 @@ export function useApi<Name extends OperationName>(
   });
 }
 
-/** Changes something, and then has everything on the page read again. */
+const ACTION_BEGUN = "wakelane-action-begun";
+let refreshesUnderWay = 0;
+
+/** Changes something, and then has everything on the page read again: a refusal, too, may mean that the page is behind. */
 export function useAction<Result, Input = void>(
   change: (input: Input) => Promise<Result>,
 ): UseMutationResult<Result, Error, Input> {
-  return useMutation({ mutationFn: change, gcTime: 0, onSuccess: () => void queryClient.invalidateQueries() });
+  return useMutation({
+    mutationFn: change,
+    gcTime: 0,
+    onMutate: () => void dispatchEvent(new Event(ACTION_BEGUN)),
+    onSettled: () => void refresh(),
+  });
 }
 
+/** Resolves once the page has been read again and drawn. */
+export async function refresh(): Promise<void> {
+  refreshesUnderWay++;
+  await queryClient.invalidateQueries();
+  // The library tells React in a task of its own.
+  await new Promise((resolve) => setTimeout(resolve));
+  refreshesUnderWay--;
+}
+
+/** Whether what changes on the page just now comes of the person's own action. */
+export function isActing(): boolean {
+  return refreshesUnderWay + queryClient.isMutating() > 0;
+}
+
+export function onAction(listener: () => void): () => void {
+  addEventListener(ACTION_BEGUN, listener);
+  return () => removeEventListener(ACTION_BEGUN, listener);
+}
+
+type SetUrlValue = (value: string | null | undefined, options?: { replace: boolean }) => void;
+
 /** A value that lives in the URL, so that every view can be linked to and gone back to. */
-export function useUrlValue(name: string): [string | undefined, (value: string | null | undefined) => void] {
+export function useUrlValue(name: string): [string | undefined, SetUrlValue] {
   const [params, setParams] = useSearchParams();
-  function set(value: string | null | undefined): void {
+  const set: SetUrlValue = (value, options) => {
     const next = new URLSearchParams(params);
     // A page belongs to the filter that it was reached under.
     if (!name.endsWith("cursor")) for (const key of params.keys()) if (key.endsWith("cursor")) next.delete(key);
     if (value) next.set(name, value);
     else next.delete(name);
-    setParams(next);
-  }
+    setParams(next, options);
+  };
   return [params.get(name) ?? undefined, set];
 }

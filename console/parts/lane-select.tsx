@@ -1,5 +1,6 @@
 import { NativeSelect, type NativeSelectProps, TextInput } from "@mantine/core";
-import type { ReactNode } from "react";
+import { useWindowEvent } from "@mantine/hooks";
+import { type ReactNode, useRef } from "react";
 import { sortedByName } from "../../src/client/by-name.js";
 import { useApi } from "../data/hooks.js";
 
@@ -8,7 +9,7 @@ interface LaneSelectProps extends Pick<NativeSelectProps, "label" | "name"> {
   /** Leaves out the owner's own lane. */
   agentsOnly?: boolean;
   except?: string | null;
-  /** Starts with no lane, for where a wrong one would be woken. */
+  /** @deprecated It always must. */
   mustChoose?: boolean;
   onChange?(lane: string): void;
 }
@@ -24,25 +25,36 @@ export function useLaneNames(): { names: string[]; isAll: boolean } | undefined 
   );
 }
 
-/** With more lanes than a menu can hold, the name is typed. */
-export function LaneSelect({ value, onChange, agentsOnly, except, mustChoose, ...field }: LaneSelectProps): ReactNode {
+/** It never chooses by itself, as the wrong lane would be woken. With more lanes than a menu can hold, the name is typed. */
+export function LaneSelect({
+  value,
+  onChange,
+  agentsOnly,
+  except,
+  mustChoose: _,
+  ...field
+}: LaneSelectProps): ReactNode {
   const lanes = useLaneNames();
+  const select = useRef<HTMLSelectElement>(null);
+  useWindowEvent("reset", ({ target }) => target === select.current?.form && onChange?.(""));
+  const needed = { ...field, required: true, withAsterisk: false };
   if (lanes?.isAll === false)
     return (
       <TextInput
-        {...field}
-        required={mustChoose}
+        {...needed}
         key={value}
         defaultValue={value}
         onBlur={(event) => onChange?.(event.currentTarget.value)}
       />
     );
   const names = lanes?.names.filter((name) => name !== except && (!agentsOnly || name !== "owner")) ?? [];
+  // Outside a form it switches between lanes, and "none" is no place to go.
+  const isSwitch = !field.name && names.includes(value ?? "");
   return (
     <NativeSelect
-      {...field}
-      required={mustChoose}
-      data={mustChoose ? [{ value: "", label: "Choose a lane" }, ...names] : names}
+      {...needed}
+      ref={select}
+      data={isSwitch ? names : [{ value: "", label: "Choose a lane" }, ...names]}
       value={value}
       onChange={(event) => onChange?.(event.currentTarget.value)}
     />

@@ -2,6 +2,7 @@ import { Anchor, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { useDocumentTitle } from "@mantine/hooks";
 import { Fragment, type ReactNode, useId } from "react";
 import { Link, useLocation } from "wouter";
+import { Scope } from "./scope.js";
 
 export function Page({ title, aside, children }: { title: string; aside?: ReactNode; children: ReactNode }): ReactNode {
   useDocumentTitle(`${title} · Wakelane`);
@@ -38,7 +39,9 @@ export function Section({ title, hint, aside, children }: SectionProps): ReactNo
         </div>
         {aside}
       </Group>
-      <Stack gap="md">{children}</Stack>
+      <Stack gap="md">
+        <Scope name={title.replace(/ \(\d+\)$/, "")}>{children}</Scope>
+      </Stack>
     </Paper>
   );
 }

@@ -1,9 +1,11 @@
 import { Button, Group, Skeleton, Stack, Table, VisuallyHidden } from "@mantine/core";
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect } from "react";
 import type { Arguments, OperationName, Output } from "../../src/contract/operations.js";
 import { useApi, useUrlValue } from "../data/hooks.js";
 import { Muted } from "./layout.js";
+import { inPlainWords } from "./plain-words.js";
+import { Scope, Unscoped } from "./scope.js";
 import { Callout } from "./status.js";
 
 /** The loading and error states of anything that is read. What was read before stays in view while a refresh fails. */
@@ -20,7 +22,7 @@ export function Loaded<T>({
       {error && (
         <Callout tone="bad">
           <Group justify="space-between" gap="xs">
-            {error.message}
+            {inPlainWords(error)}
             <Button size="compact-sm" variant="default" onClick={() => void query.refetch()}>
               Try again
             </Button>
@@ -66,13 +68,16 @@ export function Paged<Name extends ListName>({
     data: EntryOf<Name>[];
     next_cursor: string | null;
   }>;
+  const isEmptied =
+    cursor !== undefined && query.data?.data.length === 0 && !query.data.next_cursor && !query.isFetching;
+  useEffect(() => {
+    if (isEmptied) setCursor(null, { replace: true });
+  });
   return (
     <Loaded query={query}>
       {({ data, next_cursor }) => (
         <>
-          {data.length > 0
-            ? children(data)
-            : (cursor || empty) && <Muted>{cursor ? "There is nothing more." : empty}</Muted>}
+          {data.length > 0 ? <Unscoped>{children(data)}</Unscoped> : !cursor && empty && <Muted>{empty}</Muted>}
           {(cursor || next_cursor) && (
             <Group justify="end" gap="xs">
               <Button size="xs" variant="default" disabled={!cursor} onClick={() => setCursor(null)}>
@@ -111,7 +116,9 @@ export function Rows<Row>({ label, rows, keyOf, columns }: RowsProps<Row>): Reac
           <Table.Tr key={keyOf(row)}>
             {Object.entries(columns).map(([name, cell]) => (
               <Table.Td key={name} data-label={heading(name)}>
-                <div>{cell(row)}</div>
+                <div>
+                  <Scope name={keyOf(row)}>{cell(row)}</Scope>
+                </div>
               </Table.Td>
             ))}
           </Table.Tr>

@@ -5,7 +5,8 @@ import { Fragment } from "react";
 import { useApi } from "../data/hooks.js";
 import { TryOneAgain } from "../steering/try-again.js";
 import { Muted } from "./layout.js";
-import { Time, WithTimes } from "./status.js";
+import { Sentence } from "./sentence.js";
+import { Time } from "./status.js";
 
 const STEPS = {
   landed_at: "Landed",
@@ -31,7 +32,7 @@ export function Why({ id, lane, isOpen }: { id: string; lane: string | null; isO
     <Stack gap={4}>
       {state !== "closed" && (
         <Text size="sm" fs="italic">
-          <WithTimes text={why} />
+          <Sentence text={why} />
         </Text>
       )}
       <Muted>
