@@ -24,7 +24,15 @@ test("all that the account held is there, field for field", async () => {
   expect(new Set(rest.map(({ type }) => type))).toEqual(
     new Set("lane key pin address subscription suppression note approval wake mail end".split(" ")),
   );
-  expect(now).toMatchObject([{ ...account, data: { ...account.data, version: expect.any(String) } }, ...rest]);
+  // The upgrade makes a record of each run that the log names, and of the one that is under way.
+  const runs = now.filter(({ type }) => type === "run").map(({ data }) => data.id);
+  const logged = rest.filter(({ data }) => data.batch_id?.startsWith("run_")).map(({ data }) => data.batch_id);
+  expect([runs.length, runs]).toEqual([logged.length + 1, expect.arrayContaining(logged)]);
+  expect(now.filter(({ type }) => type !== "run")).toMatchObject([
+    { ...account, data: { ...account.data, version: expect.any(String) } },
+    ...rest.slice(0, -1),
+    { type: "end", data: { lines: now.length - 1 } },
+  ]);
 });
 
 test("its keys, password, token, search indexes, cursor and idempotency keys still work", async () => {
