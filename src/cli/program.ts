@@ -18,6 +18,7 @@ import { addRunsCommand } from "./commands/runs.js";
 import { addScheduleCommands } from "./commands/schedules.js";
 import { addSteeringCommands } from "./commands/steering.js";
 import { addSubscriptionCommands } from "./commands/subscriptions.js";
+import { addTelegramCommands } from "./commands/telegram.js";
 import { addWakeCommands } from "./commands/wake.js";
 
 export function createProgram(): Command {
@@ -48,6 +49,7 @@ export function createProgram(): Command {
   addMailCommands(program);
   addMailboxCommands(program);
   addApprovalCommands(program);
+  addTelegramCommands(program);
   addSubscriptionCommands(program);
   addConnectCommand(program);
   addRunCommand(program);

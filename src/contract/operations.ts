@@ -15,6 +15,7 @@ import { runOperations } from "./runs.js";
 import { scheduleOperations } from "./schedules.js";
 import { steeringOperations } from "./steering.js";
 import { subscriptionOperations } from "./subscriptions.js";
+import { telegramOperations } from "./telegram.js";
 import { wakeOperations } from "./wake.js";
 import { workOperations } from "./work.js";
 import { workerOperations } from "./workers.js";
@@ -38,6 +39,7 @@ export const operationGroups = {
   Runs: runOperations,
   Workers: workerOperations,
   Events: subscriptionOperations,
+  Telegram: telegramOperations,
   Overview: overviewOperations,
 };
 

@@ -32,6 +32,7 @@ import { getRun, getSpending, listRuns } from "../waking/runs/read-runs.js";
 import { getWakeTarget } from "../waking/targets/targets.js";
 import { listKeys } from "./keys.js";
 import { listLater } from "./later.js";
+import { getTelegram } from "./telegram/setup.js";
 
 /** All that an account holds, apart from secrets, as lines of JSON in the API's own shapes. */
 
@@ -131,6 +132,8 @@ async function* linesOf(context: Context, caller: Caller): AsyncGenerator<Line> 
     for (const data of budgets) yield { type: "budget", data };
     for (const data of days) yield { type: "spending", data };
   }
+  const { status, bot, person, api_url } = await getTelegram(context, caller);
+  if (bot) yield { type: "telegram", data: { status, bot, person, api_url } };
   const lists: Record<string, List<object>> = {
     key: listKeys,
     pin: listPins,

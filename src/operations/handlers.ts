@@ -84,6 +84,7 @@ import { callOff, listLater } from "./later.js";
 import { getOverview, listLaneStates } from "./overview.js";
 import { sendWithFiles } from "./sending.js";
 import { snoozeDelivery, snoozeHandoff } from "./snoozing.js";
+import { deleteTelegram, getTelegram, setTelegram } from "./telegram/setup.js";
 import { finishWork, takeWork } from "./working.js";
 
 /** The compiler holds this table to `contract/operations.ts`: every operation, each with its own input and output. */
@@ -98,6 +99,10 @@ export const handlers: Handlers = {
   listKeys: { run: listKeys },
   updateKey: { write: updateKey },
   revokeKey: { write: revokeKey },
+
+  setTelegram: { run: setTelegram },
+  getTelegram: { run: getTelegram },
+  deleteTelegram: { write: deleteTelegram },
 
   sendHandoff: { write: sendHandoff, shares: true, noteBody: ({ body }) => body },
   listHandoffs: { run: listHandoffs },

@@ -81,6 +81,8 @@ function rowsOfAccount(id: number): Rows[] {
   const isShared = sql`EXISTS (SELECT 1 FROM deliveries WHERE raw_id = raw_chunks.raw_id AND account_id <> ${id})`;
   return [
     ["sign_in_links", "seq", own],
+    ["telegram_bots", "account_id", own],
+    ["telegram_cards", "id", own],
     ["hook_marks", "hook_id mark", through("hooks", "hooks.id = hook_id")],
     ["hooks", "seq", own],
     ["hook_calls", "seq", own],

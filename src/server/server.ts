@@ -4,6 +4,7 @@ import { mailboxConnections } from "../doors/imap/watcher.js";
 import { addMcpRoute } from "../doors/mcp/route.js";
 import { addOAuthRoutes } from "../doors/oauth/routes.js";
 import { type SmtpListener, startSmtp } from "../doors/smtp/server.js";
+import { botConnections } from "../doors/telegram/door.js";
 import { ALERT } from "../inbox/alerts.js";
 import { Dispatcher } from "../jobs/dispatcher.js";
 import { Keeper } from "../jobs/keeper.js";
@@ -45,6 +46,7 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
   services.dispatcher = dispatcher;
   const housekeeping = new Housekeeping(services);
   const mailboxes = new Keeper(services, mailboxConnections);
+  const bots = new Keeper(services, botConnections);
   const upkeep = services.store instanceof SqliteStore ? new DiskUpkeep(services, services.store) : undefined;
   const mailGate = new MailGate(services);
   const http = createHttpServer(services, mailGate);
@@ -61,6 +63,7 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
       http.close(),
       smtp?.close(),
       mailboxes.stop(),
+      bots.stop(),
       dispatcher.stop(),
       housekeeping.stop(),
       upkeep?.stop(),
@@ -92,6 +95,7 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
     });
     await dispatcher.start();
     mailboxes.start();
+    bots.start();
     housekeeping.start();
     upkeep?.start();
   } catch (error) {

@@ -2,6 +2,7 @@ import { approvalsWait } from "../approvals/alert.js";
 import { approvalExpiry, failApproval, rejectDrafts } from "../approvals/decisions.js";
 import { openApproval } from "../approvals/requests.js";
 import { forgetGrant } from "../doors/oauth/tokens.js";
+import { chatJob, tellChatOfAlert, tellChatOfLane } from "../doors/telegram/door.js";
 import { fileExpiry } from "../files/deleting.js";
 import { fileQuotaIsFull } from "../files/quota.js";
 import { alertJob, reviewAlert } from "../handoffs/alert-notes.js";
@@ -37,6 +38,7 @@ import { hurryQueuedSends } from "../mail/sending/queue.js";
 import { localSend, mailboxSend, relaySend } from "../mail/sending/send-jobs.js";
 import { relayRefuses, restoredMailWaits, sendsAreFailing } from "../mail/sending/send-notices.js";
 import { grantIsCutOff } from "../operations/grants.js";
+import { stopBotOfKey, telegramIsDown } from "../operations/telegram/health.js";
 import type { Reactions } from "../platform/runtime/context.js";
 import { deadlines } from "../waking/deadlines.js";
 import { fanOut } from "../waking/events/backlog.js";
@@ -76,11 +78,13 @@ export const reactions: Reactions = {
   async "journal.appended"(context, { lane, entry }) {
     await fanOut(context, entry);
     await fanOutToCallbacks(context, entry, lane);
+    await tellChatOfLane(context, lane);
   },
   "ask.ended": (context, { lane, object_id, answerSeq }) => stopWaiting(context, lane, object_id, answerSeq),
   async "alert.reviewed"(context, { lane, object_id, alert, isNews }) {
     if (!alerts.includes(alert)) throw new Error(`The alert ${alert.name} is not listed in wiring.ts.`);
     await reviewAlert(context, lane, { alert, subject: object_id }, isNews, await quietPeriodMs(context, lane));
+    await tellChatOfAlert(context, lane, alert, isNews);
   },
   "job.fared": (context, { lane }) => reviewBrokenJobs(context, lane.account_id),
 
@@ -106,6 +110,7 @@ export const reactions: Reactions = {
   async "key.paused"(context, { lane, object_id }) {
     await tellOfPausedKey(context, object_id, lane.id, await addressesHeardBy(context, object_id));
     await reconsider(context, lane);
+    await stopBotOfKey(context, lane, object_id);
   },
   async "key.resumed"(context, { lane, object_id }) {
     await wakeSubscriptionsOfKey(context, object_id);
@@ -121,6 +126,7 @@ export const reactions: Reactions = {
       ...(await endCallbacksOfKey(context, lane, object_id)),
     ];
     await forgetGrant(context, object_id);
+    await stopBotOfKey(context, lane, object_id);
     await endRunOfKey(context, lane, object_id);
     await endClaimsOfKey(context, lane, object_id);
     await rejectDrafts(context, lane.id, ["key_id", object_id], "key_revoked");
@@ -159,6 +165,7 @@ const alerts: Alert[] = [
 
   hookRefusesCalls,
   hookIsFlooded,
+  telegramIsDown,
 ];
 
 export const jobKinds: JobKind[] = [
@@ -185,4 +192,5 @@ export const jobKinds: JobKind[] = [
   scheduleTick,
   heldCalls,
   payloadPruning,
+  chatJob,
 ];

@@ -132,6 +132,12 @@ const ROWS: { [Name in OperationName]: [Verdicts, (things: Things) => Arguments<
   getAccount: [ANY_OWNER, none],
   updateAccount: [ANY_OWNER, none],
   setPassword: [ANY_OWNER, () => ({ password: null })],
+  setTelegram: [
+    { ...ANY_OWNER, owner: "telegram_refused", otherAccount: "telegram_refused" },
+    ({ closed }) => ({ token: "1:token", api_url: `http://${closed}` }),
+  ],
+  getTelegram: [ANY_OWNER, none],
+  deleteTelegram: [ANY_OWNER, none],
   getOverview: [ANY_OWNER, none],
   exportAccount: [ANY_OWNER, none],
   listLaneStates: [ANY_OWNER, none],

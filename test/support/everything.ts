@@ -55,6 +55,7 @@ export async function startFullAccount() {
   );
   const hook = await plantHook(world, "owner");
   const mailboxId = await plantMailbox(world, "owner");
+  await plantBot(world);
   return {
     ...mcp,
     hook,
@@ -95,6 +96,16 @@ export async function plantMailbox(world: World, lane: string) {
   ])
     await inStore(world.env, statement);
   return id;
+}
+
+/** The rows of a Telegram bot that waits for a token, and so is not polled. */
+async function plantBot({ env }: World) {
+  for (const statement of [
+    `INSERT INTO telegram_bots (account_id, lane_id, edition, api_url, username, key_id, code_expires_at)
+     SELECT 1, id, 1, 'http://127.0.0.1', 'private_bot', 'key_gone', 0 FROM lanes WHERE account_id = 1 AND name = 'owner'`,
+    "INSERT INTO telegram_cards (id, account_id, kind, object_id, created_at) VALUES ('card_1', 1, 'remark', '', 0)",
+  ])
+    await inStore(env, statement);
 }
 
 /** The number of rows in each table, behind the product's back. */

@@ -20,6 +20,7 @@ import { hooks } from "./migrations/017-hooks.js";
 import { steering } from "./migrations/018-steering.js";
 import { runs } from "./migrations/019-runs.js";
 import { reopening } from "./migrations/020-reopening.js";
+import { telegram } from "./migrations/021-telegram.js";
 import { type Migration, SCHEMA_WORDS } from "./migrations/schema-words.js";
 import { byDialect, sql } from "./sql.js";
 import type { Reader, Store } from "./store.js";
@@ -46,6 +47,7 @@ const MIGRATIONS: Migration[] = [
   steering,
   runs,
   reopening,
+  telegram,
 ];
 
 export const LATEST_FORMAT: number = MIGRATIONS.length;
