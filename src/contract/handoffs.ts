@@ -119,7 +119,9 @@ export const handoffOperations = {
     summary: "List or search the notes and handoffs of your threads, newest first.",
     access: "any",
     input: z.strictObject({ q: field.searchQuery.optional(), ...field.paging }),
-    output: field.pageOf(noteSummary),
+    output: field.pageOf(
+      noteSummary.extend({ excerpt: z.string().optional().describe("In the owner's search: the body around a hit.") }),
+    ),
   }),
 
   getNote: operation({
@@ -181,7 +183,9 @@ export const handoffOperations = {
     summary: "List the pins that apply to your lane, oldest first. The owner sees all.",
     access: "any",
     input: z.strictObject({ lane: field.laneName.optional(), ...field.paging }),
-    output: field.pageOf(pin),
+    output: field.pageOf(
+      pin.extend({ fits_mount: z.boolean().describe("False if older pins fill the room that a mount has.") }),
+    ),
   }),
 
   deletePin: operation({

@@ -52,9 +52,10 @@ export const overviewOperations = {
           "Open notes to the owner that only say that approvals or held mail wait. They are not in `handoffs`.",
         ),
       has_password: z.boolean(),
+      offers_overage: z.boolean().describe("The plan has an allowance, and lets the owner go past it."),
       days: z
         .array(z.object({ day: z.iso.date(), delivered: z.int(), failed: z.int() }))
-        .describe("UTC, oldest first."),
+        .describe("UTC, oldest first. A wake counts once, on the day of its first attempt. Tests do not count."),
     }),
   }),
 

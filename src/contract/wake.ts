@@ -17,6 +17,7 @@ const wakeTarget = z
     quiet_until: field.timestamp.nullable().describe("The end of the quiet period, while one runs."),
     failing_since: field.timestamp.nullable().describe("When a batch ran out of retries, until a call gets through."),
     updated_at: field.timestamp,
+    edition: z.int().describe("Another number after each save."),
   })
   .meta({ id: "WakeTarget" });
 
@@ -37,6 +38,7 @@ const wakeAttempt = z
     mail_ids: z.array(z.string()),
     approval_ids: z.array(z.string()),
     test: z.boolean(),
+    can_retry: z.literal(true).optional().describe("A retry of this batch would call the target."),
   })
   .meta({ id: "WakeAttempt" });
 
@@ -97,6 +99,9 @@ export const wakeOperations = {
         )
         .describe("A header that each call to a webhook carries. Left out, it is kept. Null removes it."),
       quiet_seconds: field.wholeNumber(0, 86_400).optional().describe("120 on a new target; otherwise kept."),
+      if_edition: field
+        .optional(z.int())
+        .describe("Save only if the target still has this edition or, with null, if the lane has no target."),
     }),
     output: wakeTarget.extend(secrets.partial().shape),
   }),

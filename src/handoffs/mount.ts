@@ -1,24 +1,22 @@
 import type { Caller } from "../accounts/caller.js";
 import { isGranted } from "../accounts/caller.js";
-import type { NoteSummary, Pin } from "../contract/handoffs.js";
+import type { NoteSummary } from "../contract/handoffs.js";
 import type { ItemKind } from "../contract/item-kinds.js";
 import type { Input, Output } from "../contract/operations.js";
 import type { Item } from "../inbox/item.js";
 import { countOpenItems, MOST_COUNTED } from "../inbox/items.js";
 import { openItemsPage } from "../inbox/open-items.js";
 import type { Context } from "../platform/runtime/context.js";
-import { countWithin, pageAlong } from "../platform/store/paging.js";
+import { pageAlong } from "../platform/store/paging.js";
 import { type Sql, sql } from "../platform/store/sql.js";
 import { listHandoffs } from "./inbox.js";
 import { NOTE_COLUMNS, type NoteSummaryRow, viewSummary } from "./note-rows.js";
-import { firstPins } from "./pins.js";
+import { mountedPins } from "./pins.js";
 
 // This answer goes into an agent's context, so every part of it is bounded.
 const MOST_HANDOFFS = 50;
 const MOST_NOTES = 10;
 const MOST_IDS = 50;
-const MOST_PINS = 50;
-const MOST_PIN_CHARACTERS = 20_000;
 
 interface Part<T> {
   shown: T[];
@@ -31,8 +29,8 @@ export async function whatHappenedLast(
   { mount }: Input<"whatHappenedLast">,
 ): Promise<Output<"whatHappenedLast">> {
   const [teamPins, lanePins, handoffs, notes, mail, decisions] = await Promise.all([
-    mount ? pinsWithinBudget(context, caller.account.id, null) : undefined,
-    mount ? pinsWithinBudget(context, caller.account.id, caller.lane.id) : undefined,
+    mount ? mountedPins(context, caller.account.id, null) : undefined,
+    mount ? mountedPins(context, caller.account.id, caller.lane.id) : undefined,
     openHandoffs(context, caller),
     latestNotes(context, caller),
     openIds(context, caller, "mail"),
@@ -55,19 +53,6 @@ export async function whatHappenedLast(
       decisions: decisions.omitted,
     },
   };
-}
-
-/** A rule is shown whole or not at all. */
-async function pinsWithinBudget(context: Context, accountId: number, laneId: number | null): Promise<Part<Pin>> {
-  const { pins, total } = await firstPins(context, accountId, laneId, MOST_PINS);
-  const shown = pins.slice(
-    0,
-    countWithin(
-      pins.map(({ text }) => text.length),
-      MOST_PIN_CHARACTERS,
-    ),
-  );
-  return { shown, omitted: total - shown.length };
 }
 
 async function openHandoffs(context: Context, caller: Caller): Promise<Part<NoteSummary>> {

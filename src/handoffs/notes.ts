@@ -23,6 +23,7 @@ import {
 import { type Sql, sql } from "../platform/store/sql.js";
 import type { Reader } from "../platform/store/store.js";
 import { SECOND } from "../platform/time.js";
+import { excerptOf } from "./excerpt.js";
 import {
   NOTE_COLUMNS,
   NOTE_IN_FULL,
@@ -81,13 +82,18 @@ export async function listNotes(
   caller: Caller,
   input: Input<"listNotes">,
 ): Promise<Output<"listNotes">> {
-  return toPage(
-    await db.all<NoteSummaryRow>(
-      sql`SELECT ${NOTE_COLUMNS} FROM notes WHERE notes.seq ${amongRows(await pageOfNotes(db, caller, input))} ORDER BY notes.seq DESC`,
-    ),
-    input,
-    viewSummary,
+  const notes = await db.all<NoteSummaryRow>(
+    sql`SELECT ${NOTE_COLUMNS} FROM notes WHERE notes.seq ${amongRows(await pageOfNotes(db, caller, input))} ORDER BY notes.seq DESC`,
   );
+  const page: Output<"listNotes"> = toPage(notes, input, viewSummary);
+  // An agent gets no body from a list: it reads a note by asking for it.
+  if (input.q === undefined || !caller.isOwner) return page;
+  for (const hit of page.data) {
+    // One at a time, as a body can be large.
+    const note = await db.find<{ body: string }>(sql`SELECT body FROM notes WHERE id = ${hit.id}`);
+    hit.excerpt = excerptOf(note?.body ?? "", input.q);
+  }
+  return page;
 }
 
 /**

@@ -5,20 +5,25 @@ import type { Input, Output } from "../contract/operations.js";
 import { notFound } from "../platform/errors.js";
 import { newId } from "../platform/ids.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
-import { oldestFirst, toPage } from "../platform/store/paging.js";
+import { countWithin, oldestFirst, toPage } from "../platform/store/paging.js";
 import { given, row, sql } from "../platform/store/sql.js";
 import { isoTime } from "../platform/time.js";
+
+// A mount goes into an agent's context. The team's pins have this much room in it, and so do the lane's.
+const MOST_MOUNTED = 50;
+const MOST_MOUNTED_CHARACTERS = 20_000;
 
 interface PinRow {
   seq: number;
   id: string;
+  lane_id: number | null;
   lane: string | null;
   text: string;
   created_at: number;
 }
 
 const PINS = sql`
-  SELECT pins.seq, pins.id, lanes.name AS lane, pins.text, pins.created_at
+  SELECT pins.seq, pins.id, pins.lane_id, lanes.name AS lane, pins.text, pins.created_at
   FROM pins LEFT JOIN lanes ON lanes.id = pins.lane_id`;
 
 export async function createPin(
@@ -53,22 +58,26 @@ export async function listPins(
   const pins = await context.db.all<PinRow>(sql`
     ${PINS} WHERE pins.account_id = ${caller.account.id}
     ${given(lane, ({ id }) => sql`AND (pins.lane_id IS NULL OR pins.lane_id = ${id})`)} ${oldestFirst(sql`pins.seq`, input)}`);
-  return toPage(pins, input, viewPin);
+  const mounted = new Set<string>();
+  for (const laneId of new Set(pins.map(({ lane_id }) => lane_id)))
+    for (const { id } of (await mountedPins(context, caller.account.id, laneId)).shown) mounted.add(id);
+  return toPage(pins, input, (pin) => ({ ...viewPin(pin), fits_mount: mounted.has(pin.id) }));
 }
 
-/** The oldest pins of one lane, or with null of the team, and how many there are in all. */
-export async function firstPins(
+/** The oldest pins of one lane, or with null of the team, as far as a mount has room. A rule is shown whole or not at all. */
+export async function mountedPins(
   { db }: Context,
   accountId: number,
   laneId: number | null,
-  limit: number,
-): Promise<{ pins: Pin[]; total: number }> {
+): Promise<{ shown: Pin[]; omitted: number }> {
   const scope = sql`pins.account_id = ${accountId} AND pins.lane_id ${laneId === null ? sql`IS NULL` : sql`= ${laneId}`}`;
-  const pins = await db.all<PinRow>(sql`${PINS} WHERE ${scope} ORDER BY pins.seq LIMIT ${limit}`);
-  const total = pins.length < limit ? pins.length : await db.count(sql`FROM pins WHERE ${scope}`);
-  return { pins: pins.map(viewPin), total };
+  const pins = await db.all<PinRow>(sql`${PINS} WHERE ${scope} ORDER BY pins.seq LIMIT ${MOST_MOUNTED}`);
+  const total = pins.length < MOST_MOUNTED ? pins.length : await db.count(sql`FROM pins WHERE ${scope}`);
+  const lengths = pins.map(({ text }) => text.length);
+  const shown = pins.slice(0, countWithin(lengths, MOST_MOUNTED_CHARACTERS)).map(viewPin);
+  return { shown, omitted: total - shown.length };
 }
 
-function viewPin({ id, lane, text, created_at }: Omit<PinRow, "seq">): Pin {
+function viewPin({ id, lane, text, created_at }: Omit<PinRow, "seq" | "lane_id">): Pin {
   return { id, lane, text, created_at: isoTime(created_at) };
 }

@@ -1,4 +1,4 @@
-import { accountById } from "../accounts/accounts.js";
+import { accountById, planOf } from "../accounts/accounts.js";
 import type { Caller } from "../accounts/caller.js";
 import { approvalsWait } from "../approvals/alert.js";
 import type { Input, Output } from "../contract/operations.js";
@@ -31,9 +31,12 @@ export async function getOverview(context: Context, { account, lane }: Caller): 
     held_mail: await db.count(sql`FROM deliveries WHERE account_id = ${account.id} AND status = 'held'`),
     handoffs: (await countOpenItems(context, lane, "handoff")) - digests.length,
   };
+  const stored = await accountById(context, account.id);
+  const plan = planOf(context, stored);
   return {
     waiting,
-    has_password: (await accountById(context, account.id)).password_hash !== null,
+    has_password: stored.password_hash !== null,
+    offers_overage: plan.wakes_per_month !== null && plan.overage !== "none",
     digests: digests.map(({ id }) => id),
     days,
   };

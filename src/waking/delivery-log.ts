@@ -7,9 +7,10 @@ import type { Input, Output } from "../contract/operations.js";
 import type { WakeAttempt } from "../contract/wake.js";
 import { type Attempt, attemptsOfAccount, attemptsOfQueue, viewReport } from "../jobs/attempt-log.js";
 import type { Context } from "../platform/runtime/context.js";
-import { toPage } from "../platform/store/paging.js";
+import { toAwaitedPage } from "../platform/store/paging.js";
 import { DAY } from "../platform/time.js";
 import { type Batch, WAKE, wakeQueue } from "./targets/batches.js";
+import { canRetry } from "./targets/manual-retry.js";
 
 /** The records of runs, and what they cost, go with the log. */
 export const LOG_KEPT_FOR = 90 * DAY;
@@ -23,7 +24,10 @@ export async function listWakes(
   const attempts = lane
     ? await attemptsOfQueue<Batch>(context, wakeQueue(lane.id), input)
     : await attemptsOfAccount<Batch>(context, caller.account.id, WAKE, input);
-  return toPage(attempts, input, viewAttempt);
+  return toAwaitedPage(attempts, input, async (attempt) => ({
+    ...viewAttempt(attempt),
+    ...(caller.isOwner && (await canRetry(context, caller, attempt)) && { can_retry: true as const }),
+  }));
 }
 
 export function viewAttempt(attempt: Attempt<Batch>): WakeAttempt {

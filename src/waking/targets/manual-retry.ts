@@ -7,7 +7,9 @@ import { type Attempt, lastAttemptOf } from "../../jobs/attempt-log.js";
 import { enqueue, findJob, hurry } from "../../jobs/outbox.js";
 import { conflict, notFound, type Refusal } from "../../platform/errors.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
+import { among, sql } from "../../platform/store/sql.js";
 import { type Batch, batchJob } from "./batches.js";
+import { findTarget } from "./target-rows.js";
 import { spendCallByHand, targetOf } from "./targets.js";
 
 const WHY_NOT_RETRIED = {
@@ -15,6 +17,23 @@ const WHY_NOT_RETRIED = {
   skipped: "This batch was skipped, so it has nothing left to carry.",
   withheld: "This batch was withheld. Its handoffs are woken by themselves once the allowance lets them.",
 };
+
+const RETRIED_STALLS = ["target_failing", "refused"] as const;
+
+/** Whether a retry would lead to a call. It would not once the work has been closed, or carried by a later batch. */
+export async function canRetry(context: Context, caller: Caller, attempt: Attempt<Batch>): Promise<boolean> {
+  const { job_id, lane_id, outcome, payload } = attempt;
+  if ((outcome !== "failed" && outcome !== "uncertain") || payload.test || payload.via === "run") return false;
+  if ((await lastAttemptOf(context, caller.account.id, job_id))?.seq !== attempt.seq) return false;
+  const target = await findTarget(context, lane_id);
+  if (!target || target.paused_at) return false;
+  const waiting = await findJob(context, job_id);
+  if (waiting?.lease_id) return false;
+  const isOwed = waiting
+    ? sql`batch_id = ${job_id} AND state = 'due'`
+    : sql`${isStalledIn({ id: lane_id }, RETRIED_STALLS)} AND state = 'stalled' AND object_id ${among(payload.object_ids)}`;
+  return (await context.db.find(sql`SELECT 1 FROM items WHERE ${isOwed} LIMIT 1`)) !== undefined;
+}
 
 export async function retryWake(
   context: WriteContext,
@@ -39,7 +58,7 @@ export async function retryWake(
   if (waiting) {
     await hurry(context, { id: batch_id });
   } else {
-    const missed = await lockItems(context, lane, isStalledIn(lane, ["target_failing", "refused"]));
+    const missed = await lockItems(context, lane, isStalledIn(lane, RETRIED_STALLS));
     const items = missed.filter(
       ({ state, object_id }) => state === "stalled" && last.payload.object_ids.includes(object_id),
     );

@@ -5,7 +5,7 @@ import { laneNamed } from "../../accounts/lanes.js";
 import type { Input, Output } from "../../contract/operations.js";
 import type { WakeKind, WakeTarget } from "../../contract/wake.js";
 import { hurry } from "../../jobs/outbox.js";
-import { invalid, notFound, Refusal } from "../../platform/errors.js";
+import { conflict, invalid, notFound, Refusal } from "../../platform/errors.js";
 import { newSecret } from "../../platform/ids.js";
 import { type Context, transact, type WriteContext } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
@@ -50,6 +50,8 @@ async function saveTarget(
   const { db, now, services } = context;
   await db.lock("lane", lane.id);
   const before = await findTarget(context, lane.id);
+  if (asked.if_edition !== undefined && asked.if_edition !== (before?.edition ?? null))
+    throw conflict("target_changed", "This target was changed or removed after you read it, so nothing was saved.");
   const input = withKind(asked, before);
   const quietSeconds = input.quiet_seconds ?? before?.quiet_seconds ?? DEFAULT_QUIET_SECONDS;
   await db.run(sql`
@@ -176,5 +178,6 @@ async function viewTarget(context: Context, lane: LaneRef, target: Target): Prom
     quiet_until: isoTimeOrNull(quietUntil(context, target)),
     failing_since: isoTimeOrNull((await findOutage(context, wakeQueue(lane.id)))?.down_at ?? null),
     updated_at: isoTime(target.updated_at),
+    edition: target.edition,
   };
 }
