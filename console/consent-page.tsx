@@ -5,11 +5,10 @@ import { useState } from "react";
 import { api, decideConsent, readConsent } from "./data/api.js";
 import { Act, Form } from "./parts/actions.js";
 import { AddressChoice } from "./parts/address-choice.js";
-import { LaneSelect, useLaneNames } from "./parts/lane-select.js";
+import { LaneSelect } from "./parts/lane-select.js";
 import { Facts, Muted, Page, Section } from "./parts/layout.js";
 import { Loaded } from "./parts/loading.js";
 import { Callout } from "./parts/status.js";
-import { Steady } from "./parts/steady.js";
 
 /** An app asks, by OAuth, to act as one of the lanes. */
 export function ConsentPage({ id }: { id: string }): ReactNode {
@@ -38,22 +37,26 @@ export function ConsentPage({ id }: { id: string }): ReactNode {
 }
 
 function Choice({ id }: { id: string }): ReactNode {
-  const agents = useLaneNames()?.names.filter((name) => name !== "owner");
-  const [chosen, setLane] = useState<string>();
+  const [lane, setLane] = useState("");
+  const [newName, setNewName] = useState("");
   const [addresses, setAddresses] = useState<string[]>([]);
-  const lane = chosen ?? agents?.[0];
   const decide = async (as: string | null): Promise<void> =>
     location.assign((await decideConsent({ id, lane: as, addresses })).go_to);
   function choose(name: string): void {
     setLane(name);
+    setNewName("");
     setAddresses([]);
+  }
+  /** A new name and a chosen lane exclude each other, so Allow cannot go to a lane that was not meant. */
+  function type(name: string): void {
+    if (name) choose("");
+    setNewName(name);
   }
   return (
     <>
-      {lane && <LaneSelect label="Lane" agentsOnly value={lane} onChange={choose} />}
+      <LaneSelect label="Lane" agentsOnly value={lane} onChange={choose} />
       <Form
         inline
-        clears
         submit="Make lane"
         quiet
         does={async (field) => choose((await api.createLane({ name: field("name") })).name)}
@@ -63,9 +66,12 @@ function Choice({ id }: { id: string }): ReactNode {
           aria-label="Name of a new one"
           placeholder="Or name a new one"
           autoCapitalize="none"
+          value={newName}
+          onChange={(event) => type(event.currentTarget.value)}
           required
         />
       </Form>
+      {newName && <Muted>Make the lane first, and then allow the app to act as it.</Muted>}
       {lane && <AddressChoice lane={lane} value={addresses} onChange={setAddresses} />}
       <Muted>
         It can read and answer the lane's handoffs, hand work to other lanes, claim new addresses, and read and send
@@ -76,16 +82,14 @@ function Choice({ id }: { id: string }): ReactNode {
         Being woken also depends on the host: it must support MCP Events, subscribe to them, and run the agent when one
         arrives.
       </Callout>
-      <Steady>
-        <Group gap="xs">
-          <Act size="sm" variant="filled" disabled={!lane} does={() => decide(lane ?? null)}>
-            Allow
-          </Act>
-          <Act size="sm" does={() => decide(null)}>
-            Deny
-          </Act>
-        </Group>
-      </Steady>
+      <Group gap="xs">
+        <Act size="sm" variant="filled" disabled={!lane} does={() => decide(lane)}>
+          {lane ? `Allow as ${lane}` : "Allow"}
+        </Act>
+        <Act size="sm" does={() => decide(null)}>
+          Deny
+        </Act>
+      </Group>
     </>
   );
 }

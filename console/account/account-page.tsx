@@ -1,6 +1,8 @@
 import { Anchor, PasswordInput, Progress, SimpleGrid, Switch } from "@mantine/core";
 import type { ReactNode } from "react";
+import { showDollars } from "../../src/cli/amounts.js";
 import type { Arguments } from "../../src/contract/operations.js";
+import { counted } from "../../src/platform/text.js";
 import { api, BASE_PATH } from "../data/api.js";
 import { useAction, useApi, useUrlValue } from "../data/hooks.js";
 import { Act, Form } from "../parts/actions.js";
@@ -8,24 +10,19 @@ import { LaneSelect, useLaneNames } from "../parts/lane-select.js";
 import { Facts, Muted, Page, Section } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { Callout, Problem } from "../parts/status.js";
+import { TelegramSection } from "../telegram/telegram-section.js";
 import { DeliveryLog } from "./delivery-log.js";
 import { WakeTargetForm } from "./wake-target-form.js";
 
 export function AccountPage(): ReactNode {
   const [chosen, choose] = useUrlValue("lane");
-  const first = useLaneNames()?.names[0];
-  const lanes = useApi("listLanes", { limit: 200 });
-  const lane = chosen ?? first;
+  const agents = useLaneNames()?.names.filter((name) => name !== "owner");
+  const lane = chosen ?? (agents?.length === 1 ? agents[0] : undefined);
   return (
     <Page title="Account">
       <Section title="Wake" hint="When a handoff lands on a lane, Wakelane makes one call to its target.">
-        <Loaded query={lanes}>
-          {() =>
-            lane && (
-              <WakeTargetForm lane={lane} laneField={<LaneSelect label="Lane" value={lane} onChange={choose} />} />
-            )
-          }
-        </Loaded>
+        <LaneSelect label="Lane" value={lane ?? ""} onChange={choose} />
+        {lane && <WakeTargetForm lane={lane} />}
       </Section>
       <Section title="Delivery log" hint="Every attempt on every lane, newest first. It updates by itself.">
         <DeliveryLog />
@@ -34,6 +31,7 @@ export function AccountPage(): ReactNode {
         <PlanAndUsage />
         <Password />
       </SimpleGrid>
+      <TelegramSection />
       <Muted>
         <Anchor href={`${BASE_PATH}/v1/export`} download inherit underline="always">
           Export this account
@@ -47,6 +45,7 @@ export function AccountPage(): ReactNode {
 function PlanAndUsage(): ReactNode {
   const usage = useApi("getUsage", {});
   const account = useApi("getAccount", {});
+  const offersOverage = useApi("getOverview", {}).data?.offers_overage;
   const change = useAction((input: Arguments<"updateAccount">) =>
     api.updateAccount(input).then(() => account.refetch()),
   );
@@ -61,23 +60,20 @@ function PlanAndUsage(): ReactNode {
               of={{
                 Plan: plan,
                 [`Wakes in ${month}`]: `${wakes.toLocaleString()}${allowance === null ? ", with no limit" : ` of ${allowance.toLocaleString()}`}`,
-                Overage: overage_wakes > 0 && `${overage_wakes.toLocaleString()} wakes, $${overage_usd.toFixed(2)}`,
+                Overage: overage_wakes > 0 && `${counted(overage_wakes, "wake")}, ${showDollars(overage_usd)}`,
               }}
             />
             {Boolean(allowance) && (
               <Progress aria-label="Allowance used" value={Math.min(100, (100 * wakes) / (allowance ?? 1))} />
             )}
-            <Switch
-              label="Overage"
-              description={
-                allowance === null
-                  ? "This plan has no limit, so it needs none."
-                  : "Keep waking past the allowance, metered at $1 per 1,000."
-              }
-              disabled={allowance === null}
-              checked={shown.overage ?? false}
-              onChange={(event) => change.mutate({ overage: event.currentTarget.checked })}
-            />
+            {offersOverage && (
+              <Switch
+                label="Overage"
+                description="Keep waking past the allowance, metered at $1 per 1,000."
+                checked={shown.overage ?? false}
+                onChange={(event) => change.mutate({ overage: event.currentTarget.checked })}
+              />
+            )}
             <Switch
               label="Pause sending"
               description="Agents cannot send mail, and queued mail waits. Mail still arrives."
@@ -93,7 +89,7 @@ function PlanAndUsage(): ReactNode {
 }
 
 function Password(): ReactNode {
-  const isSet = useApi("getOverview", {}, false).data?.has_password;
+  const isSet = useApi("getOverview", {}).data?.has_password;
   const remove = isSet && (
     <Act
       size="sm"
@@ -113,7 +109,7 @@ function Password(): ReactNode {
         beside={remove}
         clears
         does={(field) => api.setPassword({ password: field("password") })}
-        done={() => <Callout tone="good">The password is set.</Callout>}
+        done={() => isSet && <Callout tone="good">The password is set.</Callout>}
       >
         <PasswordInput
           name="password"

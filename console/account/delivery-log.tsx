@@ -26,34 +26,26 @@ export function DeliveryLog({ lane }: { lane?: string }): ReactNode {
       refreshMs={1500}
       empty="No wakes yet. Save a target, then send its lane a handoff."
     >
-      {(attempts) => {
-        const isLatest = (attempt: WakeAttempt): boolean =>
-          attempts.find(({ batch_id }) => batch_id === attempt.batch_id) === attempt;
-        return (
-          <Rows<WakeAttempt>
-            label="Delivery log"
-            rows={attempts}
-            keyOf={({ batch_id, attempt }) => `${batch_id} ${attempt}`}
-            columns={{
-              when: ({ at }) => <Time at={at} />,
-              ...(!lane && { lane: (attempt: WakeAttempt) => <To href={`/lanes/${attempt.lane}`}>{attempt.lane}</To> }),
-              carries: describeLoad,
-              ...ATTEMPT_COLUMNS,
-              status: ({ kind, batch_id, http_status, exit_code }) =>
-                kind === "run" ? (
-                  <To href={`/runs/${batch_id}`}>run{exit_code !== null && `, exit ${exit_code}`}</To>
-                ) : (
-                  http_status
-                ),
-              action: (attempt) =>
-                attempt.outcome === "failed" &&
-                !attempt.test &&
-                attempt.kind !== "run" &&
-                isLatest(attempt) && <Act does={() => api.retryWake({ batch_id: attempt.batch_id })}>Retry</Act>,
-            }}
-          />
-        );
-      }}
+      {(attempts) => (
+        <Rows<WakeAttempt>
+          label="Delivery log"
+          rows={attempts}
+          keyOf={({ batch_id, attempt }) => `${batch_id} ${attempt}`}
+          columns={{
+            when: ({ at }) => <Time at={at} />,
+            ...(!lane && { lane: (attempt: WakeAttempt) => <To href={`/lanes/${attempt.lane}`}>{attempt.lane}</To> }),
+            carries: describeLoad,
+            ...ATTEMPT_COLUMNS,
+            status: ({ kind, batch_id, http_status, exit_code }) =>
+              kind === "run" ? (
+                <To href={`/runs/${batch_id}`}>run{exit_code !== null && `, exit ${exit_code}`}</To>
+              ) : (
+                http_status
+              ),
+            action: ({ can_retry, batch_id }) => can_retry && <Act does={() => api.retryWake({ batch_id })}>Retry</Act>,
+          }}
+        />
+      )}
     </Paged>
   );
 }

@@ -1,61 +1,106 @@
-import { Code, Text, Timeline } from "@mantine/core";
+import { Button, Code, Stack, Text, Timeline } from "@mantine/core";
 import { Check } from "lucide-react";
-import type { ReactNode } from "react";
-import { useState } from "react";
+import { type ReactNode, useEffect } from "react";
+import type { LaneState } from "../../src/contract/overview.js";
+import type { WakeAttempt } from "../../src/contract/wake.js";
 import { WakeTargetForm } from "../account/wake-target-form.js";
 import { api } from "../data/api.js";
+import { useDraft } from "../data/drafts.js";
 import { useApi } from "../data/hooks.js";
 import { NewLane } from "../lanes/lanes-page.js";
 import { Act } from "../parts/actions.js";
+import { LaneSelect } from "../parts/lane-select.js";
 import { Muted, Section } from "../parts/layout.js";
-import { Callout } from "../parts/status.js";
+import { Callout, Time } from "../parts/status.js";
 
-/** Leads an empty account to its first wake. Once begun it stays for the visit, with the key and secret that it showed. */
+const REFRESH_MS = 2000;
+
+/** Leads an empty account to its first wake. Once begun, it stays in this tab until it is hidden. */
 export function FirstWake(): ReactNode {
-  const lanes = useApi("listLaneStates", { limit: 3 }, 2000).data?.data;
-  const [isBegun, setBegun] = useState(false);
-  const lane = lanes?.[1];
-  const isNew = lanes !== undefined && lanes.length <= 2 && !lane?.wake_kind && !lane?.last_wake;
-  if (isNew && !isBegun) setBegun(true);
-  if (!isBegun) return null;
+  const lanes = useApi("listLaneStates", { limit: 3 }).data?.data;
+  const agents = lanes?.slice(1) ?? [];
+  const [stage, setStage] = useDraft<"unseen" | "begun" | "hidden">("first wake", "unseen");
+  const [chosen, choose] = useDraft("first wake's lane", "");
+  const [first] = agents;
+  const isNew = lanes !== undefined && agents.length <= 1 && !first?.wake_kind && !first?.last_wake && !first?.runner;
+  useEffect(() => {
+    if (isNew && stage === "unseen") setStage("begun");
+  }, [isNew, stage, setStage]);
+  if (stage !== "begun" || !lanes) return null;
+  return (
+    <Section
+      title="Your first wake"
+      hint="Three steps, from an empty account to a signed call."
+      aside={
+        <Button size="xs" variant="default" onClick={() => setStage("hidden")}>
+          Hide this guide
+        </Button>
+      }
+    >
+      <Steps name={agents.length > 1 ? chosen : (first?.name ?? "")} hasChoice={agents.length > 1} choose={choose} />
+    </Section>
+  );
+}
 
-  const isWoken = lane?.last_wake?.outcome === "delivered";
-  const stepsDone = [lane, lane?.wake_kind, isWoken].filter(Boolean).length;
+function Steps({
+  name,
+  hasChoice,
+  choose,
+}: {
+  name: string;
+  hasChoice: boolean;
+  choose(name: string): void;
+}): ReactNode {
+  // Until there is a lane, the owner's own stands in, and what is read of it is not used.
+  const asked = name || "owner";
+  const lane = useApi("listLaneStates", { name: asked }, REFRESH_MS).data?.data.find((each) => each.name === name);
+  const log = useApi("listWakes", { lane: asked, limit: 25 }, REFRESH_MS).data?.data ?? [];
+  const wakes = log.filter((attempt) => attempt.lane === name && !attempt.test);
+  const stepsDone = [name, lane?.wake_kind, wakes[0]?.outcome === "delivered"].filter(Boolean).length;
   const bullet = (step: number): ReactNode =>
     stepsDone >= step ? <Check size={14} aria-label="Done" /> : <Text size="xs">{step}</Text>;
   return (
-    <Section title="Your first wake" hint="Three steps, from an empty account to a signed call.">
-      <Timeline active={stepsDone - 1} bulletSize={24} lineWidth={2}>
-        <Timeline.Item title="Make a lane for your agent" bullet={bullet(1)}>
-          <NewLane />
-        </Timeline.Item>
-        <Timeline.Item title="Say where it is woken" bullet={bullet(2)}>
-          <Muted>
-            No endpoint yet? Run <Code>npx wakelane listen</Code>, start the server with{" "}
-            <Code>WAKELANE_ALLOW_TARGETS=127.0.0.1</Code>, and use <Code>http://127.0.0.1:8471</Code>.
-          </Muted>
-          {lane && <WakeTargetForm lane={lane.name} />}
-        </Timeline.Item>
-        <Timeline.Item title="Hand it some work" bullet={bullet(3)}>
-          {lane?.wake_kind && !isWoken && (
-            <Act
-              variant="filled"
-              size="sm"
-              my="xs"
-              does={() => api.sendHandoff({ to: lane.name, summary: "Say hello" })}
-            >
-              Send a handoff
-            </Act>
-          )}
-          {lane?.last_wake && (
-            <Callout tone={isWoken ? "good" : "bad"}>
-              {isWoken
-                ? `${lane.name} was woken, and answered in ${lane.last_wake.duration_ms} ms.`
-                : lane.last_wake.error}
-            </Callout>
-          )}
-        </Timeline.Item>
-      </Timeline>
-    </Section>
+    <Timeline active={stepsDone - 1} bulletSize={24} lineWidth={2}>
+      <Timeline.Item title="Make a lane for your agent" bullet={bullet(1)}>
+        <NewLane onMade={choose} />
+        {hasChoice && <LaneSelect label="Lane to set up" agentsOnly value={name} onChange={choose} />}
+      </Timeline.Item>
+      <Timeline.Item title={`Say where ${name || "it"} is woken`} bullet={bullet(2)}>
+        <Muted>
+          No endpoint yet? Run <Code>npx wakelane listen</Code>, start the server with{" "}
+          <Code>WAKELANE_ALLOW_TARGETS=127.0.0.1</Code>, and use <Code>http://127.0.0.1:8471</Code>.
+        </Muted>
+        {name && <WakeTargetForm lane={name} />}
+      </Timeline.Item>
+      <Timeline.Item title={`Hand ${name || "it"} some work`} bullet={bullet(3)}>
+        {lane?.wake_kind && <FirstHandoff lane={lane} wakes={wakes} />}
+      </Timeline.Item>
+    </Timeline>
+  );
+}
+
+function FirstHandoff({ lane: { name, quiet_until }, wakes }: { lane: LaneState; wakes: WakeAttempt[] }): ReactNode {
+  const open = useApi("listHandoffs", { lane: name, limit: 25 }, REFRESH_MS).data?.data ?? [];
+  const isHeld = quiet_until && open.some(({ id }) => !wakes.some(({ handoff_ids }) => handoff_ids.includes(id)));
+  const [last] = wakes;
+  const isWoken = last?.outcome === "delivered";
+  return (
+    <Stack gap="xs" mt="xs" align="start">
+      {!isWoken && !isHeld && (
+        <Act variant="filled" size="sm" does={() => api.sendHandoff({ to: name, summary: "Say hello" })}>
+          Send a handoff
+        </Act>
+      )}
+      {last && (
+        <Callout tone={isWoken ? "good" : "bad"}>
+          {isWoken ? `${name} was woken, and answered in ${last.duration_ms} ms.` : last.error}
+        </Callout>
+      )}
+      {isHeld && (
+        <Callout tone="wait">
+          The handoff has landed. The quiet period holds its wake until <Time at={quiet_until} />.
+        </Callout>
+      )}
+    </Stack>
   );
 }

@@ -1,14 +1,14 @@
 import type { ReactNode } from "react";
-import { LastDecision, PendingApproval } from "../approvals/pending-approval.js";
+import { PendingApproval } from "../approvals/pending-approval.js";
 import { useApi } from "../data/hooks.js";
 import { LaneTable } from "../lanes/lane-table.js";
 import { OpenHandoff } from "../lanes/open-handoff.js";
-import { LastSnooze } from "../later/putting-off.js";
 import { HeldMail } from "../mail/held-mail.js";
 import { Muted, Page, Section, To } from "../parts/layout.js";
 import { Loaded, Paged } from "../parts/loading.js";
 import { Callout } from "../parts/status.js";
 import { FirstWake } from "./first-wake.js";
+import { Trouble } from "./trouble.js";
 import { WakeChart } from "./wake-chart.js";
 
 const AT_A_TIME = 5;
@@ -19,8 +19,6 @@ export function HomePage(): ReactNode {
     <Page title="Home">
       <Stoppages />
       <FirstWake />
-      <LastDecision />
-      <LastSnooze />
       <Loaded query={overview}>
         {({ waiting, digests, days }) => (
           <>
@@ -78,16 +76,13 @@ export function HomePage(): ReactNode {
                 </Paged>
               </Section>
             )}
-            {waiting.approvals + waiting.held_mail + waiting.handoffs === 0 && (
-              <Section title="Nothing is waiting for you">
-                <Muted>Approvals, held mail and handoffs to the lane “owner” appear here.</Muted>
-              </Section>
-            )}
+            <Trouble isAllElseDone={waiting.approvals + waiting.held_mail + waiting.handoffs === 0} />
             <Section title="Lanes">
               <LaneTable />
             </Section>
             <Section
               title="Wakes in the last 14 days"
+              hint="Days are in UTC. A wake counts once, however many attempts it took. Tests do not count."
               aside={
                 <Muted>
                   <To href="/account">Delivery log</To>

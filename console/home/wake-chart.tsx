@@ -28,7 +28,7 @@ export function WakeChart({ days }: { days: Days }): ReactNode {
       <div className="chart">
         {days.map(({ day, delivered, failed }) => {
           const date = DAY.format(new Date(day));
-          const label = `${date}: ${delivered} delivered, ${failed} failed or withheld`;
+          const label = `${date} (UTC): ${delivered} delivered, ${failed} failed or withheld`;
           return (
             <Tooltip key={day} label={label} events={{ hover: true, focus: false, touch: true }}>
               <div className="day" role="img" aria-label={label}>

@@ -18,7 +18,7 @@ export function HookFields({ hook }: { hook?: Hook }): ReactNode {
         required
         withAsterisk={false}
       />
-      <LaneSelect name="lane" label="Lane to wake" value={lane} onChange={setLane} />
+      <LaneSelect name="lane" label="Lane to wake" {...(hook && { value: lane, onChange: setLane })} />
       <Textarea
         name="when"
         label="Only when"

@@ -2,7 +2,7 @@ import { Anchor, Checkbox, Code, Group, NativeSelect, PasswordInput, Stack } fro
 import type { ReactNode } from "react";
 import { useLocation } from "wouter";
 import type { Hook, HookCall } from "../../src/contract/hooks.js";
-import { readConditions } from "../../src/contract/typed-conditions.js";
+import { readConditions, writeConditions } from "../../src/contract/typed-conditions.js";
 import { api, fileUrl } from "../data/api.js";
 import { useApi, useUrlValue } from "../data/hooks.js";
 import { LaneTabs } from "../lanes/lane-tabs.js";
@@ -26,6 +26,12 @@ export function HookPage({ id }: { id: string }): ReactNode {
             <Section title="Settings">
               <Form
                 submit="Save hook"
+                saved={{
+                  name: hook.name,
+                  lane: hook.lane,
+                  when: writeConditions(hook.when).join("\n"),
+                  instructions: hook.instructions,
+                }}
                 does={(field) => save(hook, field)}
                 done={() => <Callout tone="good">Saved.</Callout>}
               >
@@ -45,7 +51,7 @@ async function save({ id }: Hook, field: Fields): Promise<Hook> {
   return api.updateHook({ id, name: field("name"), lane: field("lane"), when, instructions: field("instructions") });
 }
 
-function Overview({ hook: { id, url, lane, kind, held, needs_secret } }: { hook: Hook }): ReactNode {
+function Overview({ hook: { id, name, url, lane, kind, held, needs_secret } }: { hook: Hook }): ReactNode {
   const [, navigate] = useLocation();
   return (
     <Section title="Address" hint="Behind a tunnel, use the tunnel's host with the same path.">
@@ -61,12 +67,12 @@ function Overview({ hook: { id, url, lane, kind, held, needs_secret } }: { hook:
         />
         <Group gap="xs">
           {held > 0 && (
-            <Act confirm="The held calls will wake nobody." does={() => api.dropHeldCalls({ id })}>
+            <Act confirm={`The held calls of ${name} will wake nobody.`} does={() => api.dropHeldCalls({ id })}>
               Drop held calls
             </Act>
           )}
           <Act
-            confirm="The URL stops working for good. Its log and its held calls are deleted, and its handoffs stay."
+            confirm={`The URL of ${name} stops working for good. Its log and its held calls are deleted, and its handoffs stay.`}
             does={() => api.deleteHook({ id }).then(() => navigate("/webhooks"))}
           >
             Delete hook
@@ -121,7 +127,7 @@ function Calls({ id }: { id: string }): ReactNode {
   );
 }
 
-function Secret({ hook: { id, kind } }: { hook: Hook }): ReactNode {
+function Secret({ hook: { id, name, kind } }: { hook: Hook }): ReactNode {
   const sendersWord = SENDERS[kind].secret;
   function replace(field: Fields): Promise<{ secret?: string | undefined }> {
     const secret = field("secret").trim();
@@ -136,7 +142,7 @@ function Secret({ hook: { id, kind } }: { hook: Hook }): ReactNode {
         does={replace}
         done={({ secret }) =>
           secret ? (
-            <ShownOnce what="This is the new secret." value={secret} />
+            <ShownOnce what={`This is the new secret of the hook ${name}.`} value={secret} />
           ) : (
             <Callout tone="good">The secret is saved.</Callout>
           )

@@ -75,7 +75,7 @@ function Added({ hook, madeSecret }: { hook: Hook; madeSecret?: string }): React
         Give the sender this URL: <Code className="select-whole">{hook.url}</Code> Behind a tunnel, use the tunnel's
         host with the same path.
       </Text>
-      {madeSecret && <ShownOnce what="This is the hook's secret." value={madeSecret} />}
+      {madeSecret && <ShownOnce what={`This is the secret of the hook ${hook.name}.`} value={madeSecret} />}
       {hook.needs_secret && (
         <Text size="sm">
           The sender then shows a secret. <To href={`/webhooks/${hook.id}`}>Save it on the hook's page</To>.

@@ -31,12 +31,12 @@ export function Keys({ lane }: { lane: string }): ReactNode {
               label: (key) => (key.addresses ? <GrantLabel grant={key} addresses={key.addresses} /> : key.label),
               status: ({ status }) => <Status>{status}</Status>,
               made: ({ created_at }) => <Time at={created_at} />,
-              actions: ({ id, status, paused }) =>
+              actions: ({ id, label, status, paused }) =>
                 status !== "revoked" && (
                   <Group gap="xs">
                     <Act does={() => api.updateKey({ id, paused: !paused })}>{paused ? "Resume" : "Pause"}</Act>
                     <Act
-                      confirm="The key stops working for good. Its subscriptions end, and its waiting mail is dropped."
+                      confirm={`The key ${label ? `“${label}” (${id})` : id} of ${lane} stops working for good. Its subscriptions end, and its waiting mail is dropped.`}
                       does={() => api.revokeKey({ id })}
                     >
                       Revoke
@@ -53,7 +53,7 @@ export function Keys({ lane }: { lane: string }): ReactNode {
           clears
           submit="Make key"
           does={(field) => api.createKey({ lane, label: field("label").trim() || null })}
-          done={({ key }) => <ShownOnce what="This is the new key." value={key} />}
+          done={({ key, id }) => <ShownOnce what={`This is the new key for ${lane}, ${id}.`} value={key} />}
         >
           <TextInput name="label" label="Label of a new key" placeholder="laptop" />
         </Form>
@@ -63,20 +63,33 @@ export function Keys({ lane }: { lane: string }): ReactNode {
 }
 
 function GrantLabel({ grant: { id, lane, label, status }, addresses }: { grant: Key; addresses: string[] }): ReactNode {
-  const [draft, setDraft] = useState<string[]>();
+  // Only the ticks that were changed, so that a save keeps what was changed elsewhere meanwhile.
+  const [ticks, setTicks] = useState<Record<string, boolean>>();
+  const withTicks = (saved: string[]): string[] =>
+    [...new Set([...saved, ...Object.keys(ticks ?? {})])].filter((address) => ticks?.[address] ?? true);
+  function tick(chosen: string[]): void {
+    const shown = withTicks(addresses);
+    const changed = [...shown, ...chosen].filter((address) => shown.includes(address) !== chosen.includes(address));
+    setTicks({ ...ticks, ...Object.fromEntries(changed.map((address) => [address, chosen.includes(address)])) });
+  }
+  async function save(): Promise<void> {
+    const newest = (await api.listKeys({ lane, limit: 200 })).data.find((key) => key.id === id)?.addresses;
+    await api.updateKey({ id, addresses: withTicks(newest ?? addresses) });
+    setTicks(undefined);
+  }
   return (
     <Stack gap={6} align="start">
       <span className="written">Connected app: {label}</span>
-      {draft ? (
+      {ticks ? (
         <>
-          <AddressChoice lane={lane} value={draft} onChange={setDraft} />
-          <Act does={() => api.updateKey({ id, addresses: draft }).then(() => setDraft(undefined))}>Save addresses</Act>
+          <AddressChoice lane={lane} value={withTicks(addresses)} onChange={tick} />
+          <Act does={save}>Save addresses</Act>
         </>
       ) : (
         <>
           <Muted>{addresses.join(", ") || "No addresses"}</Muted>
           {status !== "revoked" && (
-            <Button size="xs" variant="default" onClick={() => setDraft(addresses)}>
+            <Button size="xs" variant="default" onClick={() => setTicks({})}>
               Change addresses
             </Button>
           )}

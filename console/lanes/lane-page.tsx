@@ -5,17 +5,16 @@ import { DeliveryLog } from "../account/delivery-log.js";
 import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
 import { LaneFiles } from "../files/lane-files.js";
-import { LastSnooze } from "../later/putting-off.js";
 import { Act } from "../parts/actions.js";
 import { Muted, Page, Section } from "../parts/layout.js";
-import { Loaded, Paged } from "../parts/loading.js";
+import { Loaded } from "../parts/loading.js";
 import { Status } from "../parts/status.js";
 import { LaneRuns, LaneSpending } from "../runs/lane-runs.js";
 import { TryAgain } from "../steering/try-again.js";
 import { Callbacks } from "./callbacks.js";
 import { Keys } from "./keys.js";
+import { LaneInbox } from "./lane-inbox.js";
 import { LaneDetail } from "./lane-table.js";
-import { OpenHandoff } from "./open-handoff.js";
 import { Pins } from "./pins.js";
 import { SendHandoff } from "./send-handoff.js";
 
@@ -49,18 +48,7 @@ export function LanePage({ lane }: { lane: string }): ReactNode {
                 </Text>
               </Group>
               <TryAgain lane={state.name} isStalled={state.stalled && !state.paused} />
-              <Section title="Open handoffs">
-                <LastSnooze />
-                <Paged list="listHandoffs" name="open" input={{ lane, limit: 10 }} empty="Its inbox is empty.">
-                  {(handoffs) => (
-                    <div className="entries">
-                      {handoffs.map(({ id }) => (
-                        <OpenHandoff key={id} id={id} />
-                      ))}
-                    </div>
-                  )}
-                </Paged>
-              </Section>
+              <LaneInbox lane={state.name} />
               <Section title="Send it a handoff">
                 <SendHandoff to={lane} />
               </Section>

@@ -4,13 +4,14 @@ import type { LaneState } from "../../src/contract/overview.js";
 import { counted } from "../../src/platform/text.js";
 import { To } from "../parts/layout.js";
 import { Paged, Rows } from "../parts/loading.js";
-import { Status, Time, WithTimes } from "../parts/status.js";
+import { Sentence } from "../parts/sentence.js";
+import { Status, Time } from "../parts/status.js";
 
 /** The server's sentence on how a lane is doing. */
 export function LaneDetail({ lane: { name, state, detail } }: { lane: LaneState }): ReactNode {
   return (
     <>
-      <WithTimes text={detail} /> {state === "pull_only" && <To href={`/account?lane=${name}`}>Set a wake target</To>}
+      <Sentence text={detail} /> {state === "pull_only" && <To href={`/account?lane=${name}`}>Set a wake target</To>}
     </>
   );
 }

@@ -32,13 +32,17 @@ export function LanesPage(): ReactNode {
   );
 }
 
-export function NewLane(): ReactNode {
+export function NewLane({ onMade }: { onMade?(name: string): void }): ReactNode {
   return (
     <Form
       inline
       clears
       submit="Create lane"
-      does={(field) => api.createLane({ name: field("name") })}
+      does={async (field) => {
+        const lane = await api.createLane({ name: field("name") });
+        onMade?.(lane.name);
+        return lane;
+      }}
       done={({ name, key }) => <ShownOnce what={`This is the key for ${name}'s agent.`} value={key} />}
     >
       <TextInput

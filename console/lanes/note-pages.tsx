@@ -9,16 +9,26 @@ import { SnoozeOrCallOff } from "../later/putting-off.js";
 import { Act, SearchBox } from "../parts/actions.js";
 import { Muted, Page, Section, To, Written } from "../parts/layout.js";
 import { Loaded, Paged, Rows } from "../parts/loading.js";
+import { Scope } from "../parts/scope.js";
 import { Status, Time, TimeAhead } from "../parts/status.js";
 import { Why } from "../parts/why.js";
 import { SteerHandoff } from "../steering/handoff-actions.js";
+import { Reopen } from "../steering/reopen.js";
+import { NoteBody, NoticeLink } from "./note-body.js";
 import { SendHandoff } from "./send-handoff.js";
+
+const NOTES_ON_A_PAGE = 25;
 
 /** A closed handoff and a result show their outcome. */
 function statusOf({ status, outcome, deliver_at, closed_at }: NoteSummary): string | null {
   if (!deliver_at) return outcome ?? status;
   if (closed_at) return outcome === "cancelled" && closed_at < deliver_at ? "called off" : (outcome ?? status);
   return Date.parse(deliver_at) > Date.now() ? "scheduled" : status;
+}
+
+/** The page of a note's thread, opened at that note. */
+export function placeOf({ id, thread_id }: Pick<NoteSummary, "id" | "thread_id">): string {
+  return `/threads/${thread_id}?note=${id}`;
 }
 
 export function NotesPage(): ReactNode {
@@ -34,7 +44,12 @@ export function NotesPage(): ReactNode {
               rows={notes}
               keyOf={({ id }) => id}
               columns={{
-                summary: ({ summary, thread_id }) => <To href={`/threads/${thread_id}`}>{summary}</To>,
+                summary: (note) => (
+                  <>
+                    <To href={placeOf(note)}>{note.summary}</To>
+                    {note.excerpt && <Written>{note.excerpt}</Written>}
+                  </>
+                ),
                 from: ({ from }) => from,
                 to: ({ to }) => to,
                 status: (note) => <Status>{statusOf(note) ?? "note"}</Status>,
@@ -51,26 +66,54 @@ export function NotesPage(): ReactNode {
 /** For a link from a list that knows a note, but not its thread. */
 export function ThreadOfNote({ id }: { id: string }): ReactNode {
   const note = useApi("getNote", { id }, false);
-  return <Loaded query={note}>{({ thread_id }) => <Redirect to={`/threads/${thread_id}`} replace />}</Loaded>;
+  return <Loaded query={note}>{(found) => <Redirect to={placeOf(found)} replace />}</Loaded>;
+}
+
+/** The one lane that has put something to the owner here. Its open questions come first. */
+function askerIn(notes: Note[]): string | undefined {
+  const asked = notes.filter(
+    ({ from, to }) => to === "owner" && !["owner", "wakelane"].includes(from) && !from.includes(":"),
+  );
+  const open = asked.filter(({ status }) => status === "open");
+  const [asker, ...others] = new Set((open.length > 0 ? open : asked).map(({ from }) => from));
+  return others.length === 0 ? asker : undefined;
 }
 
 export function ThreadPage({ id }: { id: string }): ReactNode {
   const [, navigate] = useLocation();
+  const [sought] = useUrlValue("note");
+  const start = useApi("getThread", { id, limit: NOTES_ON_A_PAGE });
   return (
     <Page title="Thread">
       <Section title="Conversation">
-        <Paged list="getThread" input={{ id }} empty="This thread is empty.">
-          {(notes) => (
-            <div className="entries">
-              {notes.map((note) => (
-                <Turn key={note.id} note={note} />
-              ))}
-            </div>
-          )}
-        </Paged>
+        <Loaded query={start}>
+          {({ data }) => {
+            const after = data.some((note) => note.id === sought) ? undefined : sought;
+            return (
+              <>
+                {after && <LaterStart threadId={id} noteId={after} />}
+                <Paged
+                  list="getThread"
+                  input={{ id, after, limit: NOTES_ON_A_PAGE }}
+                  empty={!after && "This thread is empty."}
+                >
+                  {(notes) => (
+                    <div className="entries">
+                      {notes.map((note) => (
+                        <Turn key={note.id} note={note} isSought={note.id === sought} />
+                      ))}
+                    </div>
+                  )}
+                </Paged>
+              </>
+            );
+          }}
+        </Loaded>
       </Section>
       <Section title="Hand this thread on" hint="A handoff from you starts its count of 20 hops again.">
-        <SendHandoff threadId={id} />
+        {start.data && (
+          <SendHandoff threadId={id} suggested={start.data.next_cursor ? undefined : askerIn(start.data.data)} />
+        )}
       </Section>
       <Section title="Delete this thread" hint="This frees room in the quota of each lane that wrote in it.">
         <Group>
@@ -86,11 +129,30 @@ export function ThreadPage({ id }: { id: string }): ReactNode {
   );
 }
 
-function Turn({ note }: { note: Note }): ReactNode {
+/** The note that was sought, when it lies beyond the thread's first page. */
+function LaterStart({ threadId, noteId }: { threadId: string; noteId: string }): ReactNode {
+  const note = useApi("getNote", { id: noteId });
+  const [cursor] = useUrlValue("cursor");
+  return (
+    <>
+      <Muted>
+        Earlier notes are left out. <To href={`/threads/${threadId}`}>Read from the start</To>
+      </Muted>
+      {!cursor && <Loaded query={note}>{(found) => <Turn note={found} isSought />}</Loaded>}
+    </>
+  );
+}
+
+function reveal(turn: HTMLElement | null): void {
+  turn?.scrollIntoView({ block: "nearest" });
+  turn?.focus({ preventScroll: true });
+}
+
+function Turn({ note, isSought }: { note: Note; isSought: boolean }): ReactNode {
   const { id, from, to, summary, body, status, is_result, hop, created_at, deliver_at, files, attachments } = note;
   const shownStatus = statusOf(note);
   return (
-    <Stack component="article" gap={4}>
+    <Stack component="article" gap={4} {...(isSought && { ref: reveal, tabIndex: -1, "aria-current": true })}>
       <Group justify="space-between" gap="xs">
         <Muted>
           <b>{from}</b>{" "}
@@ -121,13 +183,21 @@ function Turn({ note }: { note: Note }): ReactNode {
           {summary}
         </Text>
       )}
-      <Written>{body}</Written>
+      <NoteBody from={from} body={body} />
+      {from === "wakelane" && to && <NoticeLink id={id} />}
       <NoteFiles files={files} attachments={attachments} />
       {to && <Why id={id} lane={to} isOpen={status === "open"} />}
       {status === "open" && (
         <Group gap="xs">
-          <SnoozeOrCallOff id={id} />
-          <SteerHandoff handoff={note} />
+          <Scope name={id}>
+            <SnoozeOrCallOff id={id} />
+            <SteerHandoff handoff={note} />
+          </Scope>
+        </Group>
+      )}
+      {status === "closed" && (
+        <Group>
+          <Reopen handoff={note} />
         </Group>
       )}
     </Stack>

@@ -1,9 +1,11 @@
 import { Group, Textarea } from "@mantine/core";
 import type { ReactNode } from "react";
+import { shorten } from "../../src/platform/text.js";
 import { api } from "../data/api.js";
 import { Act, Form } from "../parts/actions.js";
 import { Muted, Section, Written } from "../parts/layout.js";
 import { Paged } from "../parts/loading.js";
+import { Callout } from "../parts/status.js";
 
 export function Pins({ lane }: { lane?: string }): ReactNode {
   return (
@@ -11,13 +13,22 @@ export function Pins({ lane }: { lane?: string }): ReactNode {
       <Paged list="listPins" name="pins" input={{ lane }} empty="No pins yet.">
         {(pins) => (
           <div className="entries">
-            {pins.map(({ id, text, lane: pinnedTo }) => (
+            {pins.map(({ id, text, lane: pinnedTo, fits_mount }) => (
               <Group key={id} justify="space-between" align="start" wrap="nowrap">
                 <div>
                   <Written>{text}</Written>
                   <Muted>For {pinnedTo ?? "the whole team"}</Muted>
+                  {!fits_mount && (
+                    <Callout tone="wait">
+                      Agents are not shown this pin when they start: older ones fill the room. Remove one to make room.
+                    </Callout>
+                  )}
                 </div>
-                <Act flex="none" confirm="Agents will no longer be shown this rule." does={() => api.deletePin({ id })}>
+                <Act
+                  flex="none"
+                  confirm={`“${shorten(text, 200)}” will no longer be shown to ${pinnedTo ?? "the team"}.`}
+                  does={() => api.deletePin({ id })}
+                >
                   Remove pin
                 </Act>
               </Group>

@@ -40,7 +40,7 @@ export function LaterPage(): ReactNode {
                 ),
                 when: ({ at }) => <TimeAhead at={at} />,
                 lane: ({ lane }) => <To href={`/lanes/${lane}`}>{lane}</To>,
-                action: ({ id, kind }) => <CallOff id={id} kind={kind} />,
+                action: ({ id, kind, summary }) => <CallOff id={id} kind={kind} summary={summary} />,
               }}
             />
           )}

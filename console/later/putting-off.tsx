@@ -1,16 +1,15 @@
 import { Button, type ButtonProps, Modal } from "@mantine/core";
-import { useDisclosure, useWindowEvent } from "@mantine/hooks";
-import { type ReactNode, useState } from "react";
+import { useDisclosure } from "@mantine/hooks";
+import type { ReactNode } from "react";
 import { futureTime } from "../../src/cli/future-time.js";
-import type { LaterWork, Snoozed } from "../../src/contract/later.js";
+import type { LaterWork } from "../../src/contract/later.js";
 import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
 import { Act, Form } from "../parts/actions.js";
 import { To } from "../parts/layout.js";
-import { Callout, TimeAhead } from "../parts/status.js";
+import { announce } from "../parts/notices.js";
+import { TimeAhead } from "../parts/status.js";
 import { WhenField } from "./when-field.js";
-
-const SNOOZED = "wakelane-snoozed";
 
 const WARNINGS = {
   handoff: "The handoff will never reach its lane.",
@@ -22,9 +21,12 @@ export function isMail(id: string): boolean {
   return id.startsWith("dlv_");
 }
 
-export function CallOff({ id, kind }: Pick<LaterWork, "id" | "kind">): ReactNode {
+export function CallOff({ id, kind, summary }: Pick<LaterWork, "id" | "kind"> & { summary?: string }): ReactNode {
   return (
-    <Act confirm={kind === "snooze" ? undefined : WARNINGS[kind]} does={() => api.callOff({ id })}>
+    <Act
+      confirm={kind === "snooze" ? undefined : `${summary ? `“${summary}”: ` : ""}${WARNINGS[kind]}`}
+      does={() => api.callOff({ id })}
+    >
       {kind === "snooze" ? "Bring back now" : "Call off"}
     </Act>
   );
@@ -33,8 +35,13 @@ export function CallOff({ id, kind }: Pick<LaterWork, "id" | "kind">): ReactNode
 export function Snooze({ id, size = "xs" }: { id: string; size?: ButtonProps["size"] }): ReactNode {
   const [isAsking, { open, close }] = useDisclosure();
   async function snooze(typed: string): Promise<void> {
-    const detail = await (isMail(id) ? api.snoozeDelivery : api.snoozeHandoff)({ id, until: futureTime(typed) });
-    dispatchEvent(new CustomEvent(SNOOZED, { detail }));
+    const { until } = await (isMail(id) ? api.snoozeDelivery : api.snoozeHandoff)({ id, until: futureTime(typed) });
+    announce(
+      <>
+        Snoozed until <TimeAhead at={until} />. <To href="/later">See what is set for later</To>
+      </>,
+      { undo: () => api.callOff({ id }) },
+    );
     close();
   }
   const cancel = (
@@ -62,17 +69,4 @@ export function SnoozeOrCallOff({ id }: { id: string }): ReactNode {
   if (state === "scheduled") return <CallOff id={id} kind={isMail(id) ? "mail" : "handoff"} />;
   if (state === "snoozed") return <CallOff id={id} kind="snooze" />;
   return state && state !== "closed" && <Snooze id={id} />;
-}
-
-/** For an inbox, from which snoozed work simply goes. */
-export function LastSnooze(): ReactNode {
-  const [last, setLast] = useState<Snoozed>();
-  useWindowEvent(SNOOZED, (event) => setLast((event as CustomEvent<Snoozed>).detail));
-  return (
-    last && (
-      <Callout tone="good">
-        Snoozed until <TimeAhead at={last.until} />. <To href="/later">See what is set for later</To>
-      </Callout>
-    )
-  );
 }

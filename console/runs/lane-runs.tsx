@@ -85,24 +85,13 @@ function BudgetForm(budget: Budget): ReactNode {
         inline
         quiet
         submit="Save budget"
+        saved={{ usd, tokens: showCount(tokens) }}
         does={async (field) =>
           api.setBudget({ lane, usd: read(field("usd"), dollarsFrom), tokens: read(field("tokens"), tokensFrom) })
         }
       >
-        <TextInput
-          key={`usd ${usd}`}
-          name="usd"
-          label="Dollars a day"
-          placeholder="No limit"
-          defaultValue={usd ?? ""}
-        />
-        <TextInput
-          key={`tokens ${tokens}`}
-          name="tokens"
-          label="Tokens a day"
-          placeholder="No limit"
-          defaultValue={showCount(tokens) ?? ""}
-        />
+        <TextInput name="usd" label="Dollars a day" placeholder="No limit" defaultValue={usd ?? ""} />
+        <TextInput name="tokens" label="Tokens a day" placeholder="No limit" defaultValue={showCount(tokens) ?? ""} />
       </Form>
     </>
   );

@@ -8,7 +8,8 @@ import { SECOND } from "../../src/platform/time.js";
 import { api, queryClient } from "../data/api.js";
 import { Facts, Muted, Page, Section, To } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
-import { Status, Time, WithTimes } from "../parts/status.js";
+import { Sentence } from "../parts/sentence.js";
+import { Status, Time } from "../parts/status.js";
 
 type Run = Output<"getRun">;
 
@@ -35,7 +36,7 @@ export function RunPage({ id }: { id: string }): ReactNode {
                   Started: <Time at={run.started_at} />,
                   Took: showDuration(run),
                   "Exit code": run.exit_code?.toString(),
-                  Cause: run.error && <WithTimes text={run.error} />,
+                  Cause: run.error && <Sentence text={run.error} />,
                   Cost: showDollars(run.cost_usd),
                   Tokens: showTokens(run),
                   Work: <WorkLinks work={run.work} />,

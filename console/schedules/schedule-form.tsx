@@ -19,23 +19,37 @@ interface ScheduleFormProps {
 }
 
 export function ScheduleForm({ schedule, save, onCancel }: ScheduleFormProps): ReactNode {
-  const [to, setTo] = useState(schedule?.to);
+  const [to, setTo] = useState(schedule?.to ?? "");
   const [cron, setCron] = useState(schedule?.cron ?? "0 3 * * *");
   const [timezone, setTimezone] = useState(schedule?.timezone ?? ownZone() ?? "UTC");
   const submit = (field: Fields) =>
-    save({ to: field("to"), summary: field("summary"), body: field("body"), cron, timezone });
+    save({
+      to: field("to"),
+      summary: field("summary"),
+      body: field("body"),
+      cron: field("cron"),
+      timezone: field("timezone"),
+    });
+  const saved = schedule && {
+    to: schedule.to,
+    summary: schedule.summary,
+    body: schedule.body,
+    cron: schedule.cron,
+    timezone: schedule.timezone,
+  };
   const cancel = onCancel && (
     <Button variant="default" onClick={onCancel}>
       Cancel
     </Button>
   );
   return (
-    <Form submit={schedule ? "Save" : "Add schedule"} does={submit} beside={cancel}>
+    <Form submit={schedule ? "Save" : "Add schedule"} saved={saved} does={submit} beside={cancel}>
       <LaneSelect name="to" label="To" value={to} onChange={setTo} />
       <TextInput name="summary" label="Summary" defaultValue={schedule?.summary} required withAsterisk={false} />
       <Textarea name="body" label="Details" defaultValue={schedule?.body} rows={3} resize="vertical" />
       <Group grow align="end">
         <TextInput
+          name="cron"
           label="Cron line"
           description="Minute, hour, day, month, weekday"
           value={cron}
@@ -43,7 +57,14 @@ export function ScheduleForm({ schedule, save, onCancel }: ScheduleFormProps): R
           autoCapitalize="none"
           spellCheck={false}
         />
-        <Autocomplete label="Time zone" data={ZONES} limit={8} value={timezone} onChange={setTimezone} />
+        <Autocomplete
+          name="timezone"
+          label="Time zone"
+          data={ZONES}
+          limit={8}
+          value={timezone}
+          onChange={setTimezone}
+        />
       </Group>
       <Preview cron={tidyCron(cron)} timezone={tidyZone(timezone)} />
     </Form>

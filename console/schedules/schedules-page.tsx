@@ -3,11 +3,11 @@ import { type ReactNode, useState } from "react";
 import type { Schedule } from "../../src/contract/schedules.js";
 import { timeInZone } from "../../src/contract/time-zones.js";
 import { api } from "../data/api.js";
-import { useRepeatable } from "../data/once.js";
 import { LaneTabs } from "../lanes/lane-tabs.js";
 import { Act } from "../parts/actions.js";
 import { Facts, Page, Section, To, Written } from "../parts/layout.js";
 import { Paged } from "../parts/loading.js";
+import { Scope } from "../parts/scope.js";
 import { Callout, Status } from "../parts/status.js";
 import { ScheduleForm } from "./schedule-form.js";
 
@@ -15,7 +15,13 @@ export function SchedulesPage(): ReactNode {
   return (
     <Page title="Lanes" aside={<LaneTabs />}>
       <Paged list="listSchedules" input={{ limit: 100 }} empty="No schedules yet.">
-        {(schedules) => schedules.map((schedule) => <ScheduleCard key={schedule.id} schedule={schedule} />)}
+        {(schedules) =>
+          schedules.map((schedule) => (
+            <Scope key={schedule.id} name={schedule.id}>
+              <ScheduleCard schedule={schedule} />
+            </Scope>
+          ))
+        }
       </Paged>
       <NewSchedule />
     </Page>
@@ -23,12 +29,14 @@ export function SchedulesPage(): ReactNode {
 }
 
 function NewSchedule(): ReactNode {
-  const create = useRepeatable(api.createSchedule);
   // A new key gives an empty form.
   const [lastAdded, setLastAdded] = useState<string>();
   return (
     <Section title="New schedule" hint="It sends a lane the same handoff at set times, such as every night.">
-      <ScheduleForm key={lastAdded} save={(settings) => create(settings).then(({ id }) => setLastAdded(id))} />
+      <ScheduleForm
+        key={lastAdded}
+        save={(settings) => api.createSchedule(settings).then(({ id }) => setLastAdded(id))}
+      />
     </Section>
   );
 }
@@ -70,7 +78,7 @@ function ScheduleCard({ schedule }: { schedule: Schedule }): ReactNode {
         <Act does={() => api.updateSchedule({ id, paused: !paused })}>{paused ? "Resume" : "Pause"}</Act>
         <Act does={() => api.runSchedule({ id })}>Run now</Act>
         <Act
-          confirm="It will send no more handoffs. Those that it has sent stay."
+          confirm={`“${summary}” will send no more handoffs to ${to}. Those that it has sent stay.`}
           does={() => api.deleteSchedule({ id })}
         >
           Delete

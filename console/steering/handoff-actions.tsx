@@ -5,6 +5,8 @@ import type { NoteSummary } from "../../src/contract/handoffs.js";
 import { api } from "../data/api.js";
 import { type Fields, Form } from "../parts/actions.js";
 import { LaneSelect } from "../parts/lane-select.js";
+import { announce } from "../parts/notices.js";
+import { announceEnded } from "./reopen.js";
 
 type Size = ButtonProps["size"];
 
@@ -13,6 +15,10 @@ export function SteerHandoff({ handoff, size = "xs" }: { handoff: NoteSummary; s
   const { id, from, to, is_result } = handoff;
   if (is_result || from === "wakelane") return null;
   const told = from === "owner" || from.includes(":") ? "It is kept in the thread." : `${from} is told.`;
+  function failed({ already_answered }: { already_answered: boolean }): void {
+    if (already_answered) announce(`${from} had been answered already, so this was not sent.`, { tone: "bad" });
+    else announceEnded(handoff, "Closed as failed");
+  }
   return (
     <>
       <Ask
@@ -21,13 +27,15 @@ export function SteerHandoff({ handoff, size = "xs" }: { handoff: NoteSummary; s
         title="Move to a lane"
         does={(field) => api.reassignHandoff({ id, to: field("to") })}
       >
-        <LaneSelect name="to" label="New lane" mustChoose except={to} />
+        <LaneSelect name="to" label="New lane" except={to} />
       </Ask>
       <Ask
         size={size}
         label="Cancel"
         title="Cancel handoff"
-        does={(field) => api.cancelHandoff({ id, reason: field("reason") })}
+        does={(field) =>
+          api.cancelHandoff({ id, reason: field("reason") }).then(() => announceEnded(handoff, "Cancelled"))
+        }
       >
         <Textarea name="reason" label="Reason" description={`Optional. ${told}`} data-autofocus />
       </Ask>
@@ -35,7 +43,7 @@ export function SteerHandoff({ handoff, size = "xs" }: { handoff: NoteSummary; s
         size={size}
         label="Close as failed"
         title="Close as failed"
-        does={(field) => api.closeHandoff({ id, outcome: "failed", result: field("result") })}
+        does={(field) => api.closeHandoff({ id, outcome: "failed", result: field("result") }).then(failed)}
       >
         <Textarea name="result" label="What went wrong" description={`Optional. ${told}`} data-autofocus />
       </Ask>

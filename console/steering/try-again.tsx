@@ -1,14 +1,15 @@
 import { Group } from "@mantine/core";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { showRetried } from "../../src/cli/retry-text.js";
 import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
 import { Act } from "../parts/actions.js";
 import { Muted } from "../parts/layout.js";
+import { useOutcome } from "../parts/outcome.js";
 
-/** For all of a lane's stalled work, or with `id` for one piece. What came of it stays in view. */
+/** For all of a lane's stalled work, or with `id` for one piece. */
 export function TryAgain({ lane, id, isStalled }: { lane: string; id?: string; isStalled: boolean }): ReactNode {
-  const [said, setSaid] = useState<string>();
+  const [said, setSaid] = useOutcome();
   if (!isStalled && !said) return null;
   return (
     <Group gap="xs">

@@ -51,12 +51,18 @@ test("the official client connects by OAuth, with the owner signing in and conse
   await page.getByRole("heading", { name: "“<b>Desk app</b>” asks to act" }).waitFor();
   await page.getByText(redirectUrl).waitFor();
   await page.getByText("depends on the host").waitFor();
+  const allow = page.getByRole("button", { name: "Allow" });
+  expect(await allow.isDisabled(), "before a lane is chosen").toBe(true);
+  await page.getByLabel("Lane", { exact: true }).selectOption("agent");
+  await page.getByLabel("Name of a new one").fill("fresh");
+  await page.getByText("Make the lane first").waitFor();
+  expect(await allow.isDisabled(), "beside a new name").toBe(true);
   await page.getByLabel("Lane", { exact: true }).selectOption("agent");
   await page.getByLabel(DESK).check();
-  await page.getByRole("button", { name: "Allow" }).click({ trial: true });
+  await allow.click({ trial: true });
   expect(await seriousViolations(page)).toEqual([]);
   if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/consent.png` });
-  await page.getByRole("button", { name: "Allow" }).click();
+  await allow.click();
   await page.getByText("Back at the app").waitFor();
   await first.finishAuth(new URL(page.url()).searchParams);
 

@@ -26,7 +26,7 @@ test("the owner tries stalled work again, pauses a lane, and moves, fails and ca
     await world.pass(10 * MINUTE);
   }
   await page.reload();
-  await page.getByRole("link", { name: "See what the run printed" }).click();
+  await page.getByRole("article").getByRole("link", { name: /^run_/ }).first().click();
   await page.getByText("$0.42").waitFor();
   await page.getByRole("link", { name: "coder" }).click();
   const tryAgain = page.getByRole("article").getByRole("button", { name: "Try again" });
