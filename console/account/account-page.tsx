@@ -88,6 +88,11 @@ function PlanAndUsage(): ReactNode {
   );
 }
 
+/** It may be removed from another device while this is in view. */
+function PasswordIsSet(): ReactNode {
+  return useApi("getOverview", {}).data?.has_password && <Callout tone="good">The password is set.</Callout>;
+}
+
 function Password(): ReactNode {
   const isSet = useApi("getOverview", {}).data?.has_password;
   const remove = isSet && (
@@ -109,7 +114,7 @@ function Password(): ReactNode {
         beside={remove}
         clears
         does={(field) => api.setPassword({ password: field("password") })}
-        done={() => isSet && <Callout tone="good">The password is set.</Callout>}
+        done={() => <PasswordIsSet />}
       >
         <PasswordInput
           name="password"
