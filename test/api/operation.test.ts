@@ -124,7 +124,7 @@ test("an export has all that the account holds, mail byte for byte, and no secre
 
   expect(new Set(lines.map(({ type }) => type))).toEqual(
     new Set(
-      "account lane key pin schedule hook later address subscription suppression note approval wake run spending budget file mail mailbox end".split(
+      "account lane key pin schedule hook later address subscription suppression telegram note approval wake run spending budget file mail mailbox end".split(
         " ",
       ),
     ),

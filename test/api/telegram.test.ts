@@ -323,6 +323,23 @@ test("an outage loses nothing, and it, a block and a revoked token each raise an
   expect(await alerts()).toEqual([]);
 });
 
+test("a held mail whose address has moved is shown anew first, and a long wait for Telegram is an alert at once", async () => {
+  const { world, owner, agent, address, receive, telegram, arrival, press } = await startBotWorld();
+  await world.lane("other");
+  await receive(message({ ...STRANGER, Subject: "Wandering" }));
+  const card = await arrival("Wandering");
+  await owner.updateAddress({ id: address.id, lane: "other" });
+  expect(await press(card, "Release")).toContain("has changed");
+  await arrival("Release lets other read");
+
+  telegram.slowsDownFor = 3600;
+  await agent.requestApproval({ summary: "Patient" });
+  await world.pass(SECOND);
+  expect(await notesToOwner(owner)).toContain("Telegram keeps failing");
+  await world.pass(HOUR);
+  await arrival("Patient");
+});
+
 test("an alert arrives without its commands, and ends with its cause", async () => {
   const { world, owner, arrival, ending } = await startBotWorld();
   await world.lane("coder", { quiet_seconds: 0 });

@@ -33,7 +33,7 @@ export async function press(context: Context, chat: Chat, { data = "", message }
   const standing = await standingOf(context, chat, card.kind, card.object_id);
   if (isOver(card, standing)) return { says: `This press came too late, and did nothing. ${await fate()}`, isStray };
   if (action === "yes" && (look !== standing.look || !(await topic.face(context, chat, card.object_id))?.buttons?.yes))
-    return { says: "Nothing was done: it or its thread has changed. Decide it in the console.", isStray: false };
+    return { says: "Nothing was done: it or its thread has changed. Look at its message again.", isStray: false };
   try {
     await topic.press?.(context, chat, card, action === "yes");
     return { says: await fate(), hasActed: true, isStray };

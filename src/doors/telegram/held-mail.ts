@@ -27,6 +27,10 @@ export const heldMail: Topic = {
 
   round: (id) => sql`(SELECT 'held' FROM deliveries WHERE deliveries.id = ${id} AND status = 'held')`,
 
+  // Its address may move, and Release would then give it to another lane than the card names.
+  look: (id) =>
+    sql`(SELECT CAST(lane_id AS TEXT) || coalesce(held_code, '') FROM deliveries WHERE deliveries.id = ${id})`,
+
   async face(context, _chat, id) {
     const delivery = await deliveryById(context, id);
     if (!delivery) return undefined;

@@ -31,7 +31,9 @@ export async function recordCall(
   { status, error, waitMs = 0 }: CallResult,
 ): Promise<number> {
   const { now } = context;
-  const failedAt = error === null ? null : Math.min(bot[`${direction}_failed_at`] ?? now, now);
+  // To be told to wait that long is a long outage already, and no later call would come in time to find that out.
+  const latest = waitMs >= LONG_OUTAGE ? now - LONG_OUTAGE : now;
+  const failedAt = error === null ? null : Math.min(bot[`${direction}_failed_at`] ?? latest, latest);
   if (status === 401) await stop(context, bot, error as string);
   else if (error !== null || bot[`${direction}_error`] !== null) {
     await changeBot(context, bot, { [`${direction}_error`]: error, [`${direction}_failed_at`]: failedAt });
