@@ -1,10 +1,12 @@
-import { NativeSelect } from "@mantine/core";
+import { Group, NativeSelect } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { ApprovalSummary } from "../../src/contract/approvals.js";
+import type { Approval, ApprovalSummary } from "../../src/contract/approvals.js";
 import { useApi, useUrlValue } from "../data/hooks.js";
+import { BringBack } from "../mail/bring-back.js";
+import { MailStatus } from "../mail/message.js";
 import { Facts, Page, Section, To } from "../parts/layout.js";
 import { Loaded, Paged, Rows } from "../parts/loading.js";
-import { Status, Time } from "../parts/status.js";
+import { Callout, Status, Time } from "../parts/status.js";
 import { Request } from "./pending-approval.js";
 
 const REASONS: Record<string, string> = {
@@ -79,6 +81,7 @@ export function ApprovalPage({ id }: { id: string }): ReactNode {
               }
               aside={<Status>{status}</Status>}
             >
+              <ItsMail approval={approval} />
               <Request approval={approval} />
               {(comment || reason) && (
                 <Facts of={{ "Your comment": comment, Reason: reason && (REASONS[reason] ?? reason) }} />
@@ -88,5 +91,21 @@ export function ApprovalPage({ id }: { id: string }): ReactNode {
         }}
       </Loaded>
     </Page>
+  );
+}
+
+/** What has become of the mail since the decision. */
+function ItsMail({ approval: { id, status, message } }: { approval: Approval }): ReactNode {
+  if (!message || status === "pending") return null;
+  if (message.approval_id !== id)
+    return (
+      <Callout tone="wait">
+        This mail has been put to you again since. <To href={`/approvals/${message.approval_id}`}>See that approval</To>
+      </Callout>
+    );
+  return (
+    <Group gap="xs" fz="sm">
+      <To href={`/mail/${message.id}`}>The mail</To> <MailStatus mail={message} /> <BringBack mail={message} />
+    </Group>
   );
 }

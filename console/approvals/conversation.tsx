@@ -2,7 +2,7 @@ import { Group, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Approval } from "../../src/contract/approvals.js";
 import { Labels } from "../mail/labels.js";
-import { mailboxes, subjectOf } from "../mail/message.js";
+import { MailStatus, mailboxes, subjectOf } from "../mail/message.js";
 import { Muted, To, Written } from "../parts/layout.js";
 import { Callout, Status, Time } from "../parts/status.js";
 
@@ -60,7 +60,7 @@ function Entries({ mails }: { mails: Entry[] }): ReactNode {
               {mail.attachments.length > 0 && " · with files"}
               {mail.by_person && " · sent by a person from their own mail program"}
             </Muted>
-            {mail.status !== "delivered" && <Status>{mail.status}</Status>}
+            {mail.status !== "delivered" && <MailStatus mail={mail} />}
             {!mail.from_proven && <Status>not proven</Status>}
             <Labels of={mail} />
           </Group>

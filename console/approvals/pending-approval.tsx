@@ -1,17 +1,18 @@
 import { Button, Checkbox, Group, Stack, Text, Textarea, TextInput } from "@mantine/core";
-import { useWindowEvent } from "@mantine/hooks";
 import { type ReactNode, useState } from "react";
 import { WakelaneError } from "../../src/client/transport.js";
 import type { Approval } from "../../src/contract/approvals.js";
-import { api, queryClient } from "../data/api.js";
+import { api } from "../data/api.js";
+import { useDraft } from "../data/drafts.js";
 import { useApi } from "../data/hooks.js";
 import { Labels } from "../mail/labels.js";
-import { Message } from "../mail/message.js";
+import { Message, nameOf } from "../mail/message.js";
+import { SendTrouble } from "../mail/sending.js";
 import { Act } from "../parts/actions.js";
 import { Muted, To, Written } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
+import { announce } from "../parts/notices.js";
 import { Callout, Time } from "../parts/status.js";
-import { Steady } from "../parts/steady.js";
 import { EarlierMail, NewerMail } from "./conversation.js";
 
 /** In a list too, a send is shown whole: nobody should approve from a summary. */
@@ -43,18 +44,30 @@ export function Request({ approval }: { approval: Approval }): ReactNode {
     <>
       <Written>{body}</Written>
       <EarlierMail approval={approval} />
+      {message && <SendTrouble mail={message} />}
       {message && <Message mail={message} html={message.html} />}
       {message && <Labels of={message} />}
       <NewerMail approval={approval} />
-      {status === "pending" && <Decision approval={approval} />}
+      {status === "pending" && <Decision key={approval.id} approval={approval} />}
     </>
   );
 }
 
-function Decision({ approval: { id, message, approval_reasons, newer_mail } }: { approval: Approval }): ReactNode {
-  const [comment, setComment] = useState("");
+interface Correction {
+  subject: string;
+  text: string;
+}
+
+function Decision({ approval }: { approval: Approval }): ReactNode {
+  const { id, summary, message, approval_reasons, newer_mail } = approval;
+  const name = message ? nameOf(message) : `“${summary}”`;
+  const [comment, setComment, forgetComment] = useDraft(`comment ${id}`, "");
   const [allowRecipient, setAllowRecipient] = useState(false);
-  const [correction, setCorrection] = useState<{ subject: string; text: string }>();
+  // By the mail, which keeps its id if it is rejected and brought back.
+  const [correction, setCorrection, forgetCorrection] = useDraft<Correction | null>(
+    `correction ${message?.id ?? id}`,
+    null,
+  );
   // Only a tick says that mail was read. The page updates by itself, so having shown it says nothing.
   const [read, setRead] = useState<string[]>([]);
   const newest = newer_mail.at(-1);
@@ -63,8 +76,9 @@ function Decision({ approval: { id, message, approval_reasons, newer_mail } }: {
   // A text area changes line ends, which is no correction.
   const changed = (now: string | undefined, before: string | undefined): string | undefined =>
     now === before?.replace(/\r\n?/g, "\n") ? undefined : now;
-  const approve = (): Promise<unknown> =>
-    api
+
+  async function approve(): Promise<void> {
+    await api
       .approve({
         id,
         comment,
@@ -73,18 +87,31 @@ function Decision({ approval: { id, message, approval_reasons, newer_mail } }: {
         subject: changed(correction?.subject, message?.subject),
         text: changed(correction?.text, message?.text),
       })
-      .then(announceDecision, (error: unknown) => showNewerMail(error, id));
+      .catch(explainRefusal);
+    forgetComment();
+    forgetCorrection();
+    announce(
+      <>
+        You approved {name}. <To href={`/approvals/${id}`}>See what became of it</To>
+      </>,
+    );
+  }
+  async function reject(): Promise<void> {
+    await api.reject({ id, comment }).catch(explainRefusal);
+    forgetComment();
+    announce(`You rejected ${name}.`, message ? { undo: () => api.reopenDelivery({ id: message.id }) } : {});
+  }
+
   return (
     <>
       {newest && (
-        <Steady key={newest}>
-          <Checkbox
-            label="I have read the newer mail"
-            description="The draft can be approved once you have."
-            checked={!hasUnread}
-            onChange={(event) => setRead(event.currentTarget.checked ? newer_mail : [])}
-          />
-        </Steady>
+        <Checkbox
+          key={newest}
+          label="I have read the newer mail"
+          description="The draft can be approved once you have."
+          checked={!hasUnread}
+          onChange={(event) => setRead(event.currentTarget.checked ? newer_mail : [])}
+        />
       )}
       {approval_reasons.length > 0 && <Callout tone="wait">{approval_reasons.join(" ")}</Callout>}
       {correction && (
@@ -106,7 +133,9 @@ function Decision({ approval: { id, message, approval_reasons, newer_mail } }: {
           />
         </>
       )}
-      <TextInput
+      <Textarea
+        rows={1}
+        resize="vertical"
         aria-label="Comment for the agent"
         placeholder="Comment for the agent (optional)"
         value={comment}
@@ -120,53 +149,34 @@ function Decision({ approval: { id, message, approval_reasons, newer_mail } }: {
           onChange={(event) => setAllowRecipient(event.currentTarget.checked)}
         />
       )}
-      <Steady>
-        <Group gap="xs">
-          <Act size="sm" variant="filled" disabled={hasUnread} does={approve}>
-            {!message ? "Approve" : isForLater ? "Approve for later" : "Approve and send"}
-          </Act>
-          {message && (
-            <Button
-              variant="default"
-              onClick={() =>
-                setCorrection(
-                  correction ? undefined : { subject: message.subject, text: message.text.replace(/\r\n?/g, "\n") },
-                )
-              }
-            >
-              {correction ? "Discard correction" : "Correct"}
-            </Button>
-          )}
-          <Act size="sm" does={() => api.reject({ id, comment }).then(announceDecision)}>
-            Reject
-          </Act>
-        </Group>
-      </Steady>
+      <Group gap="xs">
+        <Act size="sm" variant="filled" disabled={hasUnread} does={approve}>
+          {!message ? "Approve" : isForLater ? "Approve for later" : "Approve and send"}
+        </Act>
+        {message && (
+          <Button
+            variant="default"
+            onClick={() =>
+              setCorrection(
+                correction ? null : { subject: message.subject, text: message.text.replace(/\r\n?/g, "\n") },
+              )
+            }
+          >
+            {correction ? "Discard correction" : "Correct"}
+          </Button>
+        )}
+        <Act size="sm" does={reject}>
+          Reject
+        </Act>
+      </Group>
     </>
   );
 }
 
-async function showNewerMail(error: unknown, id: string): Promise<never> {
-  if (!(error instanceof WakelaneError) || error.code !== "thread_changed") throw error;
-  await queryClient.invalidateQueries({ queryKey: ["getApproval", { id }] });
-  throw new Error("Nothing was sent, because newer mail has come. Read it above, and then decide.");
-}
-
-const DECIDED = "wakelane-decided";
-
-function announceDecision(approval: Approval): void {
-  dispatchEvent(new CustomEvent(DECIDED, { detail: approval }));
-}
-
-/** For a list, from which a decided approval simply goes. */
-export function LastDecision(): ReactNode {
-  const [last, setLast] = useState<Approval>();
-  useWindowEvent(DECIDED, (event) => setLast((event as CustomEvent<Approval>).detail));
-  return (
-    last && (
-      <Callout tone="good">
-        You {last.status} it. <To href={`/approvals/${last.id}`}>See what became of it</To>
-      </Callout>
-    )
-  );
+function explainRefusal(error: unknown): never {
+  if (error instanceof WakelaneError && error.code === "thread_changed")
+    error.message = "Nothing was sent, because newer mail has come. Read it above, and then decide.";
+  if (error instanceof WakelaneError && error.code === "already_decided")
+    error.message = `Your decision came too late, and nothing that you typed was sent. ${error.message}`;
+  throw error;
 }

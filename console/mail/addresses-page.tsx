@@ -1,13 +1,17 @@
-import { Group, NativeSelect, SimpleGrid, Textarea, TextInput } from "@mantine/core";
+import { Group, NativeSelect, SimpleGrid, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { Address } from "../../src/contract/addresses.js";
 import { api } from "../data/api.js";
+import { useUrlValue } from "../data/hooks.js";
 import { Act, type Fields, Form } from "../parts/actions.js";
 import { LaneSelect } from "../parts/lane-select.js";
 import { Page, Section, To } from "../parts/layout.js";
 import { Paged, Rows } from "../parts/loading.js";
+import { Scope } from "../parts/scope.js";
 import { Callout, Time } from "../parts/status.js";
+import { AddressLists } from "./address-lists.js";
 import { MailTabs } from "./mail-tabs.js";
+import { ClearSuppression } from "./sending.js";
 
 const INBOUND = {
   known: "Known, proven senders; hold the rest",
@@ -20,14 +24,22 @@ const OUTBOUND = {
   ask: "Nobody; always ask",
   anyone: "Anyone",
 };
-const LISTS = { allow: "Allow list", block: "Block list", approved: "Approved recipients" } as const;
 
 const options = (labels: object): { value: string; label: string }[] =>
   Object.entries(labels).map(([value, label]) => ({ value, label }));
 
 export function AddressesPage(): ReactNode {
+  const [suppressed] = useUrlValue("suppressed");
   return (
     <Page title="Mail" aside={<MailTabs />}>
+      {suppressed ? <Suppressions address={suppressed} /> : <Addresses />}
+    </Page>
+  );
+}
+
+function Addresses(): ReactNode {
+  return (
+    <>
       <Section
         title="New address"
         hint="Mail wakes a lane through a runner, a preset, MCP Events or a subscription. A generic webhook carries handoffs only."
@@ -50,45 +62,60 @@ export function AddressesPage(): ReactNode {
         </Form>
       </Section>
       <Paged list="listAddresses" input={{ limit: 10 }} empty="No lane has an address yet.">
-        {(addresses) => addresses.map((address) => <Policies key={address.id} address={address} />)}
+        {(addresses) =>
+          addresses.map((address) => (
+            <Scope key={address.id} name={address.id}>
+              <Policies address={address} />
+            </Scope>
+          ))
+        }
       </Paged>
-      <Section title="Suppressed recipients" hint="They bounced for good, and get no mail until you clear them.">
-        <Paged list="listSuppressions" name="suppressed" input={{}} empty="None.">
-          {(suppressions) => (
-            <Rows
-              label="Suppressed recipients"
-              rows={suppressions}
-              keyOf={({ address }) => address}
-              columns={{
-                address: ({ address }) => address,
-                reason: ({ reason }) => reason,
-                since: ({ created_at }) => <Time at={created_at} />,
-                action: ({ address }) => <Act does={() => api.clearSuppression({ address })}>Clear</Act>,
-              }}
-            />
-          )}
-        </Paged>
-      </Section>
-    </Page>
+      <Suppressions />
+    </>
+  );
+}
+
+/** With `address`, only that one. */
+function Suppressions({ address }: { address?: string }): ReactNode {
+  return (
+    <Section
+      title="Suppressed recipients"
+      hint="They bounced for good, and get no mail until you clear them."
+      aside={address && <To href="/mail/addresses">Show all</To>}
+    >
+      <Paged
+        list="listSuppressions"
+        name="suppressed"
+        input={{ address }}
+        empty={address ? `${address} is not suppressed.` : "None."}
+      >
+        {(suppressions) => (
+          <Rows
+            label="Suppressed recipients"
+            rows={suppressions}
+            keyOf={({ address }) => address}
+            columns={{
+              address: ({ address }) => address,
+              reason: ({ reason }) => reason,
+              since: ({ created_at }) => <Time at={created_at} />,
+              action: ({ address }) => <ClearSuppression address={address} />,
+            }}
+          />
+        )}
+      </Paged>
+    </Section>
   );
 }
 
 function Policies({ address }: { address: Address }): ReactNode {
-  const lists = Object.keys(LISTS) as (keyof typeof LISTS)[];
+  const saved = { name: address.name ?? "", inbound: address.inbound, outbound: address.outbound };
   function save(field: Fields): Promise<unknown> {
-    const wanted = {
-      name: field("name").trim(),
-      inbound: field("inbound"),
-      outbound: field("outbound"),
-      ...Object.fromEntries(lists.map((list) => [list, field(list).match(/[^\s,;]+/g) ?? []])),
-    };
     // Only what was edited here, so that a change from elsewhere is not undone.
-    const edited = Object.entries(wanted).filter(
-      ([name, value]) => String(value) !== String(address[name as keyof Address] ?? ""),
+    const edited = Object.entries(saved).flatMap(([name, value]) =>
+      field(name) === value ? [] : [[name, field(name)]],
     );
     return api.updateAddress({ id: address.id, ...Object.fromEntries(edited) });
   }
-  // Each field is keyed by what is saved, so that a change from elsewhere shows.
   return (
     <Section
       title={address.address}
@@ -98,43 +125,14 @@ function Policies({ address }: { address: Address }): ReactNode {
         </>
       }
     >
-      <Form submit="Save" does={save} done={() => <Callout tone="good">Saved.</Callout>}>
+      <Form submit="Save" saved={saved} does={save} done={() => <Callout tone="good">Saved.</Callout>}>
         <SimpleGrid cols={{ base: 1, sm: 3 }} verticalSpacing="sm">
-          <TextInput
-            key={`name ${address.name}`}
-            name="name"
-            label="Name that recipients see"
-            defaultValue={address.name ?? ""}
-          />
-          <NativeSelect
-            key={`in ${address.inbound}`}
-            name="inbound"
-            label="Receives from"
-            data={options(INBOUND)}
-            defaultValue={address.inbound}
-          />
-          <NativeSelect
-            key={`out ${address.outbound}`}
-            name="outbound"
-            label="Sends to"
-            data={options(OUTBOUND)}
-            defaultValue={address.outbound}
-          />
-        </SimpleGrid>
-        <SimpleGrid cols={{ base: 1, sm: 3 }} verticalSpacing="sm">
-          {lists.map((list) => (
-            <Textarea
-              key={`${list} ${address[list]}`}
-              name={list}
-              label={LISTS[list]}
-              description="On each line an address, @domain or @*.domain."
-              rows={3}
-              resize="vertical"
-              defaultValue={address[list].join("\n")}
-            />
-          ))}
+          <TextInput name="name" label="Name that recipients see" defaultValue={saved.name} />
+          <NativeSelect name="inbound" label="Receives from" data={options(INBOUND)} defaultValue={saved.inbound} />
+          <NativeSelect name="outbound" label="Sends to" data={options(OUTBOUND)} defaultValue={saved.outbound} />
         </SimpleGrid>
       </Form>
+      <AddressLists address={address} />
       <Leaving key={address.lane} address={address} />
     </Section>
   );
@@ -146,7 +144,7 @@ function Leaving({ address: { id, address, lane } }: { address: Address }): Reac
   return (
     <Group align="end" gap="xs">
       <LaneSelect label="Belongs to" value={to} onChange={setTo} />
-      {to !== lane && (
+      {to && to !== lane && (
         <Act
           size="sm"
           confirm={`${address} and all its mail go to ${to}, which is woken for the open mail. ${lane} can no longer read any of it. ${whatEnds}`}

@@ -1,13 +1,14 @@
 import { Group, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { DeliverySummary } from "../../src/contract/deliveries.js";
+import { HELD_REASONS } from "../../src/mail/receiving/held-reasons.js";
 import { api } from "../data/api.js";
 import { Act } from "../parts/actions.js";
 import { Facts, To } from "../parts/layout.js";
+import { announce } from "../parts/notices.js";
 import { Callout } from "../parts/status.js";
-import { Steady } from "../parts/steady.js";
 import { Labels } from "./labels.js";
-import { mailboxes, SenderChecks, subjectOf, Warnings } from "./message.js";
+import { mailboxes, nameOf, SenderChecks, subjectOf, Warnings } from "./message.js";
 
 export function HeldMail({ mail }: { mail: DeliverySummary }): ReactNode {
   return (
@@ -30,32 +31,47 @@ export function HeldMail({ mail }: { mail: DeliverySummary }): ReactNode {
   );
 }
 
-export function HeldDecision({ mail: { id, held_reason, from, from_proven } }: { mail: DeliverySummary }): ReactNode {
+export function HeldDecision({ mail }: { mail: DeliverySummary }): ReactNode {
+  const { id, address, address_id, lane, held_reason, from_proven } = mail;
+  const sender = mail.from.address;
+
+  async function release(allow_sender: boolean): Promise<void> {
+    await api.releaseDelivery({ id, allow_sender });
+    announce(`Released ${nameOf(mail)} to ${lane}${allow_sender ? `, and allowed ${sender}` : ""}.`);
+  }
+  async function reject(block_sender: boolean): Promise<void> {
+    await api.rejectDelivery({ id, block_sender });
+    async function undo(): Promise<void> {
+      await api.reopenDelivery({ id });
+      if (block_sender) await api.updateAddress({ id: address_id, remove: { block: [sender] } });
+    }
+    announce(`Rejected ${nameOf(mail)}${block_sender ? `, and blocked ${sender}` : ""}.`, { undo });
+  }
+
+  const allowing = `Later mail from ${sender} reaches ${lane} without being held. ${lane} may also write to them from ${address} without your approval, unless that address always asks.`;
+  const blockingUnproven = `Nothing proves that ${sender} wrote this mail. If it is forged, you block the real ${sender}, and the forger can use another name.`;
   return (
     <>
       <Callout tone="wait">{held_reason}</Callout>
-      <Steady>
-        {" "}
-        <Group gap="xs">
-          <Act size="sm" variant="filled" does={() => api.releaseDelivery({ id })}>
-            Release
+      <Group gap="xs">
+        <Act size="sm" variant="filled" does={() => release(false)}>
+          Release
+        </Act>
+        {/* Allowing an address that anyone could have written would only seem to help. */}
+        {from_proven && (
+          <Act size="sm" confirm={allowing} does={() => release(true)}>
+            Release and allow sender
           </Act>
-          {/* Allowing an address that anyone could have written would only seem to help. */}
-          {from_proven && (
-            <Act size="sm" does={() => api.releaseDelivery({ id, allow_sender: true })}>
-              Release and allow sender
-            </Act>
-          )}
-          <Act size="sm" does={() => api.rejectDelivery({ id })}>
-            Reject
+        )}
+        <Act size="sm" does={() => reject(false)}>
+          Reject
+        </Act>
+        {sender && held_reason !== HELD_REASONS.blocked && (
+          <Act size="sm" confirm={from_proven ? undefined : blockingUnproven} does={() => reject(true)}>
+            Reject and block
           </Act>
-          {from.address && (
-            <Act size="sm" does={() => api.rejectDelivery({ id, block_sender: true })}>
-              Reject and block
-            </Act>
-          )}
-        </Group>
-      </Steady>
+        )}
+      </Group>
     </>
   );
 }

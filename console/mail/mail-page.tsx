@@ -1,14 +1,14 @@
-import { NativeSelect, SimpleGrid } from "@mantine/core";
+import { Highlight, NativeSelect, SimpleGrid } from "@mantine/core";
 import type { ReactNode } from "react";
 import { type DeliverySummary, deliveryStatus } from "../../src/contract/deliveries.js";
 import { useApi, useUrlValue } from "../data/hooks.js";
 import { SearchBox } from "../parts/actions.js";
 import { Muted, Page, Section, To } from "../parts/layout.js";
 import { Paged, Rows } from "../parts/loading.js";
-import { Status, Time, TimeAhead } from "../parts/status.js";
+import { Time, TimeAhead } from "../parts/status.js";
 import { Labels } from "./labels.js";
 import { MailTabs } from "./mail-tabs.js";
-import { subjectOf } from "./message.js";
+import { MailStatus, subjectOf } from "./message.js";
 
 export function MailPage(): ReactNode {
   const [q] = useUrlValue("q");
@@ -58,7 +58,7 @@ export function MailPage(): ReactNode {
                 subject: (mail) => (
                   <>
                     <To href={`/mail/${mail.id}`}>{subjectOf(mail)}</To>
-                    <Muted>{mail.preview.slice(0, 80)}</Muted>
+                    {q ? <Matches mail={mail} query={q} /> : <Muted>{mail.preview.slice(0, 80)}</Muted>}
                     <Labels of={mail} />
                   </>
                 ),
@@ -67,9 +67,7 @@ export function MailPage(): ReactNode {
                     ? `from ${from.address || "nobody"}`
                     : `to ${[...to, ...cc, ...bcc].map((each) => each.address).join(", ")}`,
                 lane: ({ lane }) => lane,
-                status: (mail) => (
-                  <Status>{mail.status === "sent" && mail.bounces.length > 0 ? "partly bounced" : mail.status}</Status>
-                ),
+                status: (mail) => <MailStatus mail={mail} />,
                 when: ({ status, created_at, deliver_at }) =>
                   status === "scheduled" && deliver_at ? (
                     <>
@@ -85,4 +83,19 @@ export function MailPage(): ReactNode {
       </Section>
     </Page>
   );
+}
+
+const FOUND_IN = { subject: "Subject", text: "Text", attachments: "Files", from: "From", to: "To", cc: "Cc" };
+
+function Matches({ mail: { matches = [] }, query }: { mail: DeliverySummary; query: string }): ReactNode {
+  if (matches.length === 0) return <Muted>Found far down in its text.</Muted>;
+  const words = query.match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
+  return matches.map(({ field, excerpt }) => (
+    <Muted key={`${field} ${excerpt}`}>
+      {FOUND_IN[field]}:{" "}
+      <Highlight span inherit className="written" highlight={words}>
+        {excerpt}
+      </Highlight>
+    </Muted>
+  ));
 }

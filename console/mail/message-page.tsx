@@ -8,18 +8,20 @@ import { SnoozeOrCallOff } from "../later/putting-off.js";
 import { Act } from "../parts/actions.js";
 import { Muted, Page, Section, To, Written } from "../parts/layout.js";
 import { Loaded, Paged } from "../parts/loading.js";
-import { Callout, Status, Time } from "../parts/status.js";
+import { Callout, Time } from "../parts/status.js";
 import { Why } from "../parts/why.js";
+import { BringBack, CloseMail } from "./bring-back.js";
 import { HeldDecision } from "./held-mail.js";
 import { LabelEditor, Labels } from "./labels.js";
 import { MailTabs } from "./mail-tabs.js";
-import { Message, subjectOf } from "./message.js";
+import { MailStatus, Message, nameOf, subjectOf } from "./message.js";
+import { SendAttempts, SendTrouble } from "./sending.js";
 
 export function MessagePage({ id }: { id: string }): ReactNode {
   const found = useApi("getDelivery", { id });
   return (
     <Page title="Mail" aside={<MailTabs />}>
-      <Loaded query={found}>{(mail) => <OpenedMail mail={mail as Delivery} />}</Loaded>
+      <Loaded query={found}>{(mail) => <OpenedMail key={id} mail={mail as Delivery} />}</Loaded>
     </Page>
   );
 }
@@ -37,7 +39,7 @@ function OpenedMail({ mail }: { mail: Delivery }): ReactNode {
             At {mail.address} · <Time at={mail.created_at} />
           </>
         }
-        aside={<Status>{status}</Status>}
+        aside={<MailStatus mail={mail} />}
       >
         {status === "held" && <HeldDecision mail={mail} />}
         {status === "awaiting_approval" && (
@@ -46,21 +48,28 @@ function OpenedMail({ mail }: { mail: Delivery }): ReactNode {
           </Callout>
         )}
         {isWork && <Why id={id} lane={mail.lane} isOpen={mail.closed_at === null} />}
+        <SendTrouble mail={mail} />
         <Message mail={mail} />
         <LabelEditor mail={mail} />
         <Group gap="xs">
+          {status === "delivered" && !mail.closed_at && <CloseMail mail={mail} />}
+          <BringBack mail={mail} />
           {isWork && !mail.closed_at && <SnoozeOrCallOff id={id} />}
           <Button component="a" href={deliveryUrl(id, "raw")} download size="xs" variant="default">
             Download original
           </Button>
-          <Act
-            confirm="The mail and its attachments are deleted for good."
-            does={() => api.deleteDelivery({ id }).then(() => navigate("/mail"))}
-          >
-            Delete
-          </Act>
+          {status !== "awaiting_approval" && (
+            <Act
+              key={status}
+              confirm={whatDeletingDoes(mail)}
+              does={() => api.deleteDelivery({ id }).then(() => navigate("/mail"))}
+            >
+              Delete
+            </Act>
+          )}
         </Group>
       </Section>
+      {mail.recipients && <SendAttempts id={id} />}
       <Section title="Thread" hint="Newest first.">
         <Paged list="listDeliveries" input={{ thread_id }} empty="Nothing else.">
           {(mails) => (
@@ -76,6 +85,12 @@ function OpenedMail({ mail }: { mail: Delivery }): ReactNode {
   );
 }
 
+function whatDeletingDoes(mail: Delivery): string {
+  const deleted = `The mail ${nameOf(mail)} and its attachments are deleted for good.`;
+  const isYetToGo = mail.status === "queued" || mail.status === "scheduled";
+  return isYetToGo ? `${deleted} That calls it back: whoever has not got it yet never will.` : deleted;
+}
+
 function InThread({ mail, isOpen }: { mail: DeliverySummary; isOpen: boolean }): ReactNode {
   return (
     <article>
@@ -84,7 +99,7 @@ function InThread({ mail, isOpen }: { mail: DeliverySummary; isOpen: boolean }):
           <b>{mail.from.address}</b> · <Time at={mail.created_at} /> ·{" "}
           {isOpen ? "shown above" : <To href={`/mail/${mail.id}`}>open</To>}
         </Muted>
-        <Status>{mail.status}</Status>
+        <MailStatus mail={mail} />
       </Group>
       <Written>{mail.preview}</Written>
       {!isOpen && <Labels of={mail} />}

@@ -1,6 +1,7 @@
-import { SegmentedControl, Stack } from "@mantine/core";
+import { Anchor, SegmentedControl, Stack } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import type { Delivery, DeliverySummary } from "../../src/contract/deliveries.js";
+import { shorten } from "../../src/platform/text.js";
 import { deliveryUrl } from "../data/api.js";
 import { FileLink } from "../files/file-link.js";
 import { Facts, Muted, Written } from "../parts/layout.js";
@@ -8,6 +9,16 @@ import { Callout, Status, TimeAhead } from "../parts/status.js";
 
 export function subjectOf({ subject }: DeliverySummary): string {
   return subject || "(no subject)";
+}
+
+/** For a dialog or a notice. */
+export function nameOf(mail: DeliverySummary): string {
+  return `“${shorten(subjectOf(mail), 80)}”`;
+}
+
+export function MailStatus({ mail: { status, bounces, closed_at } }: { mail: DeliverySummary }): ReactNode {
+  if (status === "sent" && bounces.length > 0) return <Status>partly bounced</Status>;
+  return <Status>{status === "delivered" && closed_at ? "closed" : status}</Status>;
 }
 
 /** The address comes first, because a name can be made to look like one. */
@@ -90,6 +101,7 @@ export function Message({ mail, html }: { mail: Delivery; html?: string | null }
           />
         </>
       )}
+      {mail.links.length > 0 && <Links links={mail.links} />}
       {html && (
         <>
           <Facts of={{ "It links to or loads": [...new Set(html.match(/https?:\/\/[^\s"'<>]+/gi))].join("\n") }} />
@@ -102,5 +114,31 @@ export function Message({ mail, html }: { mail: Delivery; html?: string | null }
         </>
       )}
     </Stack>
+  );
+}
+
+const MOST_LINKS_UNFOLDED = 5;
+
+/** Each as the browser reads it, with its host apart: a link's words, and the start of its URL, can be made to deceive. */
+function Links({ links }: Pick<Delivery, "links">): ReactNode {
+  return (
+    <details open={links.length <= MOST_LINKS_UNFOLDED}>
+      <summary>Links ({links.length})</summary>
+      <Stack gap="xs" mt="xs">
+        {links.map(({ text, url }) => {
+          const target = URL.canParse(url) ? new URL(url) : undefined;
+          return (
+            <div key={url} className="written">
+              <Muted>
+                {text && text !== url ? `“${text}” leads` : "Leads"} to <b>{target?.host || target?.pathname}</b>
+              </Muted>
+              <Anchor href={url} target="_blank" rel="noreferrer" size="sm" underline="always">
+                {target?.href ?? url}
+              </Anchor>
+            </div>
+          );
+        })}
+      </Stack>
+    </details>
   );
 }

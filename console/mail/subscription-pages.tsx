@@ -7,19 +7,18 @@ import { counted } from "../../src/platform/text.js";
 import { ATTEMPT_COLUMNS } from "../account/delivery-log.js";
 import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
-import { Act, ShownOnce } from "../parts/actions.js";
+import { Act } from "../parts/actions.js";
 import { Facts, Page, Section, To } from "../parts/layout.js";
 import { Loaded, Paged, Rows } from "../parts/loading.js";
+import { useOutcome } from "../parts/outcome.js";
 import { Callout, Status, Time } from "../parts/status.js";
 import { MailTabs } from "./mail-tabs.js";
+import { NewSubscription, Secret } from "./new-subscription.js";
 
 export function SubscriptionsPage(): ReactNode {
   return (
     <Page title="Mail" aside={<MailTabs />}>
-      <Section
-        title="Subscriptions"
-        hint="Webhooks that hear of an address's mail. An agent makes its own, with its key."
-      >
+      <Section title="Subscriptions" hint="Webhooks that hear of an address's mail. An agent can also make its own.">
         <Paged list="listSubscriptions" input={{}} empty="No subscriptions yet.">
           {(subscriptions) => (
             <Rows
@@ -37,13 +36,15 @@ export function SubscriptionsPage(): ReactNode {
           )}
         </Paged>
       </Section>
+      <NewSubscription />
     </Page>
   );
 }
 
 export function SubscriptionPage({ id }: { id: string }): ReactNode {
   const found = useApi("getSubscription", { id });
-  const [outcome, setOutcome] = useState<ReactNode>();
+  const [outcome, setOutcome] = useOutcome();
+  const [rotated, setRotated] = useState<{ url: string; secret: string }>();
   const [, navigate] = useLocation();
   async function resume(): Promise<void> {
     const { pending_events, expired_events } = await api.resumeSubscription({ id });
@@ -53,10 +54,7 @@ export function SubscriptionPage({ id }: { id: string }): ReactNode {
       </Callout>,
     );
   }
-  const rotate = async (): Promise<void> =>
-    setOutcome(
-      <ShownOnce what="This is the new secret." value={(await api.rotateSubscriptionSecret({ id })).secret} />,
-    );
+  const rotate = async (): Promise<void> => setRotated(await api.rotateSubscriptionSecret({ id }));
   return (
     <Page title="Mail" aside={<MailTabs />}>
       <Loaded query={found}>
@@ -80,20 +78,21 @@ export function SubscriptionPage({ id }: { id: string }): ReactNode {
                 )}
                 <Act
                   size="sm"
-                  confirm="Both secrets sign for 24 hours. Give the receiver the new one in that time."
+                  confirm={`The calls to ${url} get a new secret. The present one also signs for 24 hours, so give the receiver the new one in that time.`}
                   does={rotate}
                 >
                   Rotate secret
                 </Act>
                 <Act
                   size="sm"
-                  confirm="It ends, and the events that wait for it are dropped."
+                  confirm={`${url} no longer hears of ${address}, and the events that wait for it are dropped.`}
                   does={() => api.deleteSubscription({ id }).then(() => navigate("/mail/subscriptions"))}
                 >
                   Delete
                 </Act>
               </Group>
-              {outcome}
+              {failures === 0 && outcome}
+              {rotated && <Secret key={rotated.secret} of={rotated} />}
             </Section>
             <Section title="Attempts">
               <Paged list="listSubscriptionAttempts" input={{ id }} refreshMs={1500} empty="No calls yet.">

@@ -7,8 +7,9 @@ import type { Output } from "../../src/contract/operations.js";
 import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
 import { type Fields, Form } from "../parts/actions.js";
-import { useLaneNames } from "../parts/lane-select.js";
+import { LaneSelect } from "../parts/lane-select.js";
 import { Muted, Section, To, Written } from "../parts/layout.js";
+import { Scope } from "../parts/scope.js";
 import { Callout } from "../parts/status.js";
 import { NEEDED, useLogin } from "./login.js";
 
@@ -58,25 +59,14 @@ export function ConnectMailbox(): ReactNode {
           onChange={(event) => setAddress(event.currentTarget.value)}
           {...NEEDED}
         />
-        <LaneChoice lane={lane} onChange={setLane} />
+        <LaneSelect label="Lane" value={lane} onChange={setLane} />
       </Form>
-      {isFound && <LoginForm key={address} found={found} lane={lane} onConnected={finish} />}
+      {isFound && (
+        <Scope key={address} name={address}>
+          <LoginForm found={found} lane={lane} onConnected={finish} />
+        </Scope>
+      )}
     </Section>
-  );
-}
-
-/** It starts empty, as a wrong lane would be shown someone's mail. */
-function LaneChoice({ lane, onChange }: { lane: string; onChange(lane: string): void }): ReactNode {
-  const lanes = useLaneNames();
-  const field = {
-    label: "Lane",
-    value: lane,
-    onChange: (event: { currentTarget: { value: string } }) => onChange(event.currentTarget.value),
-    ...NEEDED,
-  };
-  if (lanes?.isAll === false) return <TextInput {...field} />;
-  return (
-    <NativeSelect {...field} data={[{ value: "", label: "Choose a lane", disabled: true }, ...(lanes?.names ?? [])]} />
   );
 }
 

@@ -6,6 +6,7 @@ import { MailTabs } from "../mail/mail-tabs.js";
 import { Act, type Fields, Form } from "../parts/actions.js";
 import { Facts, Muted, Page, Section, To } from "../parts/layout.js";
 import { Paged } from "../parts/loading.js";
+import { Scope } from "../parts/scope.js";
 import { Callout, Time } from "../parts/status.js";
 import { ConnectMailbox, startOfDay } from "./connect.js";
 import { NEEDED, useLogin } from "./login.js";
@@ -20,7 +21,13 @@ export function MailboxesPage(): ReactNode {
   return (
     <Page title="Mail" aside={<MailTabs />}>
       <Paged list="listMailboxes" input={{}} empty="">
-        {(mailboxes) => mailboxes.map((mailbox) => <MailboxCard key={mailbox.id} mailbox={mailbox} />)}
+        {(mailboxes) =>
+          mailboxes.map((mailbox) => (
+            <Scope key={mailbox.id} name={mailbox.id}>
+              <MailboxCard mailbox={mailbox} />
+            </Scope>
+          ))
+        }
       </Paged>
       <ConnectMailbox />
     </Page>
@@ -114,7 +121,7 @@ function OtherFolder({ mailbox: { id, folder }, onEnd }: EditorProps): ReactNode
   return (
     <>
       <Muted>Another folder is read from now on, unless you give a day.</Muted>
-      <Form inline submit="Save" does={save} beside={<Cancel onEnd={onEnd} />}>
+      <Form inline submit="Save" saved={{ folder }} does={save} beside={<Cancel onEnd={onEnd} />}>
         <TextInput name="folder" label="Folder" defaultValue={folder} {...NEEDED} />
         <TextInput name="since" type="date" label="Also take the mail since" />
       </Form>
