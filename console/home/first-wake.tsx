@@ -1,4 +1,4 @@
-import { Button, Code, Stack, Text, Timeline } from "@mantine/core";
+import { Box, Button, Code, Stack, Text, Timeline } from "@mantine/core";
 import { Check } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import type { LaneState } from "../../src/contract/overview.js";
@@ -62,15 +62,21 @@ function Steps({
   return (
     <Timeline active={stepsDone - 1} bulletSize={24} lineWidth={2}>
       <Timeline.Item title="Make a lane for your agent" bullet={bullet(1)}>
-        <NewLane onMade={choose} />
-        {hasChoice && <LaneSelect label="Lane to set up" agentsOnly value={name} onChange={choose} />}
+        <Stack gap="sm">
+          <NewLane onMade={choose} />
+          {hasChoice && <LaneSelect label="Lane to set up" agentsOnly value={name} onChange={choose} />}
+        </Stack>
       </Timeline.Item>
       <Timeline.Item title={`Say where ${name || "it"} is woken`} bullet={bullet(2)}>
         <Muted>
           No endpoint yet? Run <Code>npx wakelane listen</Code>, start the server with{" "}
           <Code>WAKELANE_ALLOW_TARGETS=127.0.0.1</Code>, and use <Code>http://127.0.0.1:8471</Code>.
         </Muted>
-        {name && <WakeTargetForm lane={name} />}
+        {name && (
+          <Box mt="xs">
+            <WakeTargetForm lane={name} />
+          </Box>
+        )}
       </Timeline.Item>
       <Timeline.Item title={`Hand ${name || "it"} some work`} bullet={bullet(3)}>
         {lane?.wake_kind && <FirstHandoff lane={lane} wakes={wakes} />}

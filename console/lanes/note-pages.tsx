@@ -148,11 +148,19 @@ function reveal(turn: HTMLElement | null): void {
   turn?.focus({ preventScroll: true });
 }
 
+const SOUGHT = {
+  ref: reveal,
+  tabIndex: -1,
+  "aria-current": true,
+  pl: "sm",
+  style: { borderLeft: "3px solid var(--mantine-primary-color-filled)" },
+};
+
 function Turn({ note, isSought }: { note: Note; isSought: boolean }): ReactNode {
   const { id, from, to, summary, body, status, is_result, hop, created_at, deliver_at, files, attachments } = note;
   const shownStatus = statusOf(note);
   return (
-    <Stack component="article" gap={4} {...(isSought && { ref: reveal, tabIndex: -1, "aria-current": true })}>
+    <Stack component="article" gap={4} {...(isSought && SOUGHT)}>
       <Group justify="space-between" gap="xs">
         <Muted>
           <b>{from}</b>{" "}
