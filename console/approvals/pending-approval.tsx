@@ -92,14 +92,14 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
     forgetCorrection();
     announce(
       <>
-        You approved {name}. <To href={`/approvals/${id}`}>See what became of it</To>
+        You approved it: {name}. <To href={`/approvals/${id}`}>See what became of it</To>
       </>,
     );
   }
   async function reject(): Promise<void> {
     await api.reject({ id, comment }).catch(explainRefusal);
     forgetComment();
-    announce(`You rejected ${name}.`, message ? { undo: () => api.reopenDelivery({ id: message.id }) } : {});
+    announce(`You rejected it: ${name}.`, message ? { undo: () => api.reopenDelivery({ id: message.id }) } : {});
   }
 
   return (

@@ -91,7 +91,7 @@ function List({ address: { id }, list, entries }: { address: Address; list: List
           <Textarea
             name="entries"
             aria-label={`Add to ${title}`}
-            placeholder="Address, @domain or @*.domain"
+            placeholder="Address or @domain"
             autoCapitalize="none"
             rows={1}
             resize="vertical"

@@ -101,10 +101,12 @@ export function Message({ mail, html }: { mail: Delivery; html?: string | null }
           />
         </>
       )}
-      {mail.links.length > 0 && <Links links={mail.links} />}
+      {mail.links.length > 0 && (
+        <Links links={mail.links} unfolded={Boolean(html) || mail.links.length <= MOST_LINKS_UNFOLDED} />
+      )}
       {html && (
         <>
-          <Facts of={{ "It links to or loads": [...new Set(html.match(/https?:\/\/[^\s"'<>]+/gi))].join("\n") }} />
+          <Facts of={{ "Other URLs in its HTML": otherUrlsIn(html, mail.links).join("\n") }} />
           <details>
             <summary>HTML source</summary>
             <div className="letter">
@@ -117,12 +119,19 @@ export function Message({ mail, html }: { mail: Delivery; html?: string | null }
   );
 }
 
+/** Those of images and of hidden links, which the owner must know of before they approve. */
+function otherUrlsIn(html: string, links: Delivery["links"]): string[] {
+  const urls = new Set(html.match(/https?:\/\/[^\s"'<>]+/gi));
+  for (const { url } of links) urls.delete(url);
+  return [...urls];
+}
+
 const MOST_LINKS_UNFOLDED = 5;
 
 /** Each as the browser reads it, with its host apart: a link's words, and the start of its URL, can be made to deceive. */
-function Links({ links }: Pick<Delivery, "links">): ReactNode {
+function Links({ links, unfolded }: { links: Delivery["links"]; unfolded: boolean }): ReactNode {
   return (
-    <details open={links.length <= MOST_LINKS_UNFOLDED}>
+    <details open={unfolded}>
       <summary>Links ({links.length})</summary>
       <Stack gap="xs" mt="xs">
         {links.map(({ text, url }) => {
