@@ -28,7 +28,7 @@ export async function matchesIn(context: Context, delivery: DeliveryRow, query: 
 }
 
 async function searchedFields({ db }: Context, delivery: DeliveryRow): Promise<[Match["field"], string][]> {
-  const { subject, from, to, cc, attachments } = factsOf(delivery);
+  const { subject, from, to, cc = [], attachments = [] } = factsOf(delivery);
   const people = (list: typeof to): string => list.map(({ name, address }) => `${address} ${name}`.trim()).join(", ");
   const stored = await db.find<{ text: string }>(
     sql`SELECT substr(text, 1, ${raw(String(TEXT_LOOKED_AT))}) AS text FROM delivery_texts WHERE seq = ${delivery.seq}`,
