@@ -47,6 +47,7 @@ test("a failed call is retried 1, 3 and 6 minutes after the attempt before, with
       mail_ids: [],
       approval_ids: [],
       test: false,
+      ...(index === 3 && { can_retry: true }),
       at: new Date(time).toISOString(),
       next_attempt_at: index < 3 ? new Date(at[index + 1] as number).toISOString() : null,
     })),

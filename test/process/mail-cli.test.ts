@@ -76,7 +76,10 @@ describe("wakelane mail", () => {
         shown(["mail", "release", wanted, "--allow-sender"], asOwner),
         shown(["mail", "reject", spam, "--block-sender"], asOwner),
       ]),
-    ).toEqual([`Delivered ${wanted} to agent. ${STRANGER} is on the allow list.\n`, `Rejected ${spam}.\n`]);
+    ).toEqual([
+      `Delivered ${wanted} to agent. ${STRANGER} is on the allow list.\n`,
+      `Rejected ${spam}. It may be forged, and the real spam@unproven.test is blocked too.\n`,
+    ]);
     expect(await owner.getAddress({ id: DESK })).toMatchObject({
       allow: [FRIEND, STRANGER],
       block: ["spam@unproven.test"],

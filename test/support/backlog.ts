@@ -36,6 +36,8 @@ export async function addBacklog(env: Env, rows: number, now: number) {
   const terms = (words: string) => (env.WAKELANE_DATABASE_URL ? `string_to_array(${words}, ' ')` : words);
   const [agent, at] = [lane("agent"), now - DAY];
   const facts = JSON.stringify({
+    cc: [],
+    attachments: [],
     from: { name: "", address: "ann@friend.test" },
     subject: "The weekly summary",
     to: [],

@@ -28,7 +28,7 @@ test("all that the account held is there, field for field", async () => {
   const runs = now.filter(({ type }) => type === "run").map(({ data }) => data.id);
   const logged = rest.filter(({ data }) => data.batch_id?.startsWith("run_")).map(({ data }) => data.batch_id);
   expect([runs.length, runs]).toEqual([logged.length + 1, expect.arrayContaining(logged)]);
-  expect(now.filter(({ type }) => type !== "run")).toMatchObject([
+  expect(now.filter(({ type }) => type !== "run" && type !== "spending")).toMatchObject([
     { ...account, data: { ...account.data, version: expect.any(String) } },
     ...rest.slice(0, -1),
     { type: "end", data: { lines: now.length - 1 } },

@@ -98,7 +98,11 @@ function addDecidingCommands(mail: Parent): void {
     .argument("<id>")
     .option("--block-sender", "also put its sender on the block list")
     .action(async (id, { json, blockSender }) => {
-      print(json, await api().rejectDelivery({ id, block_sender: blockSender }), () => `Rejected ${id}.`);
+      print(json, await api().rejectDelivery({ id, block_sender: blockSender }), ({ from, from_proven }) =>
+        blockSender && !from_proven
+          ? `Rejected ${id}. It may be forged, and the real ${from.address} is blocked too.`
+          : `Rejected ${id}.`,
+      );
     });
 
   printing(mail, "delete", "delete for good all mail that meets every condition")

@@ -30,7 +30,11 @@ export async function createSubscription(
   const { url } = input;
   const address = await findAddress(context, caller, input.address);
   const events = input.events ? JSON.stringify(MAIL_EVENTS.filter((type) => input.events?.includes(type))) : null;
-  const wanted = { address, keyId: caller.keyId, url, events };
+  // A sign-in stands for the key that began it, so that revoking that key ends what was subscribed with it.
+  const key = await context.db.one<{ id: string }>(
+    sql`SELECT CASE kind WHEN 'sign_in' THEN coalesce(parent_id, id) ELSE id END AS id FROM keys WHERE id = ${caller.keyId}`,
+  );
+  const wanted = { address, keyId: key.id, url, events };
   const secret = input.secret ?? newStandardSecret();
 
   await services.guard.check(new URL(url));
