@@ -9,8 +9,6 @@ interface LaneSelectProps extends Pick<NativeSelectProps, "label" | "name"> {
   /** Leaves out the owner's own lane. */
   agentsOnly?: boolean;
   except?: string | null;
-  /** @deprecated It always must. */
-  mustChoose?: boolean;
   onChange?(lane: string): void;
 }
 
@@ -26,14 +24,7 @@ export function useLaneNames(): { names: string[]; isAll: boolean } | undefined 
 }
 
 /** It never chooses by itself, as the wrong lane would be woken. With more lanes than a menu can hold, the name is typed. */
-export function LaneSelect({
-  value,
-  onChange,
-  agentsOnly,
-  except,
-  mustChoose: _,
-  ...field
-}: LaneSelectProps): ReactNode {
+export function LaneSelect({ value, onChange, agentsOnly, except, ...field }: LaneSelectProps): ReactNode {
   const lanes = useLaneNames();
   const select = useRef<HTMLSelectElement>(null);
   useWindowEvent("reset", ({ target }) => target === select.current?.form && onChange?.(""));

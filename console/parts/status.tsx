@@ -58,5 +58,4 @@ export function Problem({ error }: { error: Error | null }): ReactNode {
   );
 }
 
-export { Sentence as WithTimes } from "./sentence.js";
 export { Time, TimeAhead } from "./time.js";
