@@ -55,16 +55,25 @@ export async function startBusyAccount() {
   });
   await planner.sendHandoff({ to: "coder", summary: "Release it", thread_id: handoff.thread_id, deliver_at: "3d" });
   await write({ reply_to: mail.id, text: "Did it arrive?", deliver_at: "1d", follow_up_at: "1w" });
+  await owner.createSchedule({ to: "coder", summary: "Run the nightly checks", cron: "0 3 * * *", timezone: "UTC" });
+  const hook = await owner.createHook({ name: "ci", lane: "coder", kind: "github" });
+  const builder = world.clientFor((await owner.createLane({ name: "builder" })).key);
+  await planner.sendHandoff({ to: "builder", summary: "Build the release" });
+  const { run } = await builder.startRun({ id: `run_${"a".repeat(32)}` });
   world.receiver.status = 503;
   await planner.sendHandoff({ to: "coder", summary: "Update the changelog" });
   await world.settle();
 
   const views = {
     home: "/",
-    account: "/account",
+    account: "/account?lane=coder",
     lanes: "/lanes",
     lane: "/lanes/coder",
     later: "/later",
+    run: `/runs/${run?.id}`,
+    schedules: "/schedules",
+    hooks: "/webhooks",
+    hook: `/webhooks/${hook.id}`,
     notes: "/notes?q=parser",
     thread: `/threads/${handoff.thread_id}`,
     mail: "/mail",
@@ -73,6 +82,7 @@ export async function startBusyAccount() {
     addresses: "/mail/addresses",
     subscriptions: "/mail/subscriptions",
     subscription: `/mail/subscriptions/${subscription.id}`,
+    mailboxes: "/mailboxes",
     approvals: "/approvals",
     approval: `/approvals/${waiting.approval_id}`,
   };

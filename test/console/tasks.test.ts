@@ -20,7 +20,7 @@ test("the owner sets up a wake on the Account page, and watches it arrive, fail 
   await page.getByRole("alert").getByText("DNS has no address").waitFor();
   await page.getByLabel("Wake URL").fill(world.receiver.url);
   await page.getByLabel("Wake URL").press("Enter");
-  await page.getByRole("button", { name: "Copy" }).click();
+  await page.getByRole("button", { name: "Copy" }).first().click();
   const secret = (await page.evaluate("navigator.clipboard.readText()")) as string;
 
   await planner.sendHandoff({ to: "assistant", summary: "Draft the weekly summary" });
@@ -52,7 +52,7 @@ test("an empty account is led to its first wake", async () => {
   await page.getByRole("button", { name: "Save wake target" }).click();
   await page.getByRole("button", { name: "Send a handoff" }).click();
   await page.getByText("assistant was woken").waitFor();
-  expect(await page.getByRole("button", { name: "Copy" }).count()).toBe(2);
+  expect(await page.getByRole("button", { name: "Copy" }).count()).toBe(3);
 });
 
 test("held mail and a handoff are decided on the home page", async () => {
@@ -126,7 +126,7 @@ test("keys are made, paused and revoked; lists page by URL; and a lost server is
   await page.getByRole("button", { name: "Next page" }).click();
   await page.route("**/v1/notes*", (route) => route.abort());
   await page.reload();
-  await page.getByRole("alert").getByText("No answer from").waitFor();
+  await page.getByRole("alert").getByText("No answer from the server").waitFor();
   await page.unrouteAll();
   await page
     .getByRole("link", { name: /^Note \d/ })

@@ -62,7 +62,9 @@ export async function openConsole(world: World, options: BrowserContextOptions =
 
 export async function hasLoaded(page: Page) {
   await page.getByRole("heading", { level: 1 }).waitFor();
-  await expect.poll(() => page.locator("[aria-busy]").count(), { timeout: 20_000 }).toBe(0);
+  // Buttons that have just appeared are dimmed for a moment, which only a picture minds.
+  const unfinished = process.env.SCREENSHOTS ? "[aria-busy], [data-held]" : "[aria-busy]";
+  await expect.poll(() => page.locator(unfinished).count(), { timeout: 20_000 }).toBe(0);
 }
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
