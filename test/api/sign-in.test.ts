@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { DESK, startMailWorld } from "../support/mail.js";
 import { DAY, MINUTE, refusal, startWorld, test, times, type World } from "../support/world.js";
 
 const CONSOLE = { "x-wakelane-console": "1" };
@@ -52,6 +53,16 @@ test("an owner key signs in until it is revoked, and a lane key never", async ()
   expect([await ask(), (await signIn(world, { key: (await world.lane("a")).key })).status]).toEqual([200, 403]);
   await world.owner.revokeKey({ id: key_id });
   expect(await ask()).toBe(401);
+});
+
+test("what a sign-in subscribes belongs to the key that began it, and ends with that key", async () => {
+  const { world, owner } = await startMailWorld();
+  const { id, key } = await owner.createKey({ lane: "owner" });
+  const { cookie } = await signIn(world, { key });
+  const body = { address: DESK, url: world.receiver.url };
+  const made = await world.http("POST", "/v1/subscriptions", { key: "", body, headers: { cookie, ...CONSOLE } });
+
+  expect((await owner.revokeKey({ id })).ended_subscriptions).toEqual([made.json.id]);
 });
 
 test("a password signs in, ends other sign-ins when set, and cannot be guessed at length; a link still works then", async () => {

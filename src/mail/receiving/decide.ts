@@ -38,10 +38,16 @@ export const mailIsHeld: Alert = {
       MOST_COUNTED,
       sql`FROM deliveries WHERE account_id = ${accountId} AND status = 'held'`,
     );
-    if (count === 0) return undefined;
+    const newest = await db.find<{ lane: string }>(sql`
+      SELECT (SELECT name FROM lanes WHERE lanes.id = lane_id) AS lane FROM deliveries
+      WHERE account_id = ${accountId} AND status = 'held' ORDER BY seq DESC LIMIT 1`);
+    if (!newest) return undefined;
     return {
+      gist: `Mail for the lane "${newest.lane}" is held`,
+      link: "/mail?status=held",
+      commands: ["mail list --status held"],
       summary: "Mail is held, and waits for you to release or reject it",
-      body: `${counted(count, "mail")}${count === MOST_COUNTED ? " or more" : ""} in all, which \`wakelane mail list --status held\` shows. This note closes when none is left.`,
+      body: `${counted(count, "mail")}${count === MOST_COUNTED ? " or more" : ""}  in all. This note closes when none is left.`,
     };
   },
 };
