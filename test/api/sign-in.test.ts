@@ -57,7 +57,8 @@ test("an owner key signs in until it is revoked, and a lane key never", async ()
 
 test("what a sign-in subscribes belongs to the key that began it, and ends with that key", async () => {
   const { world, owner } = await startMailWorld();
-  const { id, key } = await owner.createKey({ lane: "owner" });
+  const key = (await world.operator.newOwnerKey("acme")).owner_key;
+  const id = (await world.clientFor(key).whoami()).key_id;
   const { cookie } = await signIn(world, { key });
   const body = { address: DESK, url: world.receiver.url };
   const made = await world.http("POST", "/v1/subscriptions", { key: "", body, headers: { cookie, ...CONSOLE } });
