@@ -13,7 +13,7 @@ import { ScheduleForm } from "./schedule-form.js";
 
 export function SchedulesPage(): ReactNode {
   return (
-    <Page title="Lanes" aside={<LaneTabs />}>
+    <Page title="Schedules" aside={<LaneTabs />}>
       <Paged list="listSchedules" input={{ limit: 100 }} empty="No schedules yet.">
         {(schedules) =>
           schedules.map((schedule) => (

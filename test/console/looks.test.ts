@@ -15,8 +15,12 @@ test.for([
     const page = await openConsole(world, { viewport: { width, height: 800 }, colorScheme });
     async function inspect(name: string) {
       await hasLoaded(page);
-      if (process.env.SCREENSHOTS)
-        await page.screenshot({ path: join(process.env.SCREENSHOTS, `${device}-${name}.png`), fullPage: true });
+      if (process.env.SCREENSHOTS) {
+        // A screenshot of the full page would resize it, and so dim every button as one that has moved.
+        await page.setViewportSize({ width, height: Number(await page.evaluate("document.body.scrollHeight")) });
+        await hasLoaded(page);
+        await page.screenshot({ path: join(process.env.SCREENSHOTS, `${device}-${name}.png`) });
+      }
       expect.soft(await page.evaluate("document.documentElement.scrollWidth"), name).toBeLessThanOrEqual(width);
       expect.soft(await seriousViolations(page), name).toEqual([]);
       expect.soft(await page.getByRole("button", { name: "Try again" }).count(), name).toBe(0);
