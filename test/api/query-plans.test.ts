@@ -43,6 +43,11 @@ const LISTED: { statement: RegExp; reason: string }[] = [
     reason: "It reads the sends that are yet to go, when a key is revoked.",
   },
   {
+    statement: /^UPDATE items SET state = .* WHERE seq = ANY/,
+    reason:
+      "A step changes 200 rows by their keys. In a table as small as this test's, PostgreSQL reads them all instead.",
+  },
+  {
     statement: /AS calls FROM attempts/,
     reason: "The overview's chart reads each attempt once, and keeps the sums.",
   },

@@ -122,6 +122,8 @@ describe("a tick", () => {
     await world.pass(3650 * DAY);
     await finish();
     world.clock.setBack(3650 * DAY);
+    // So that the server has noticed before the clock goes on.
+    await world.restart();
     await world.pass(SECOND);
     for (let step = 0; step < 2; step++) await world.pass(HOUR);
 

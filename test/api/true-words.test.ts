@@ -22,7 +22,9 @@ async function expectAllToSay(world: World, id: string, sentence: string, advice
   expect((await world.owner.explain({ id })).why).toBe(sentence);
   expect((await world.owner.listLaneStates({ name: "agent" })).data[0]?.detail).toBe(`${id}: ${sentence}`);
   expect(await alertsOf(world)).toEqual([
-    `- ${id}: ${sentence}\n\n${advice} This note closes by itself when that is over.`,
+    expect.stringContaining(
+      `- ${id}: ${sentence}\n\n${advice} This note closes by itself when that is over.\n\nOn the command line: `,
+    ),
   ]);
 }
 
@@ -119,7 +121,7 @@ test("work whose further run is lost with its runner is explained by that, and n
     id,
     "It has used up its tries, and starts no more runs until it is given another. " +
       `Its last run failed: the server heard no more from the runner, and the run's lease ran out; see ${run?.id}.`,
-    "wakelane lane retry",
+    `See what ${run?.id} printed. Once the cause is mended, give the work another try.`,
   );
 });
 
