@@ -59,11 +59,10 @@ export async function laterEntries<Details>({ db }: Context, condition: Sql): Pr
   return rows.map((entry) => ({ ...entry, details: JSON.parse(entry.details) }));
 }
 
-/** Takes entries off the list, and resolves to their number. The lock of the lane whose work they are must be held. */
-export async function strikeLater(context: WriteContext, condition: Sql): Promise<number> {
+/** Takes entries off the list. The lock of the lane whose work they are must be held. */
+export async function strikeLater(context: WriteContext, condition: Sql): Promise<void> {
   const struck = await context.db.all<Entry>(sql`DELETE FROM later WHERE ${condition} RETURNING id, kind`);
   for (const { id } of struck.filter(hasJob)) await cancelJobs(context, jobOf(id));
-  return struck.length;
 }
 
 /** A kind of job that takes an entry off the list at its time, and then carries it out. That may enter it anew. */

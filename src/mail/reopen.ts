@@ -2,6 +2,8 @@ import type { Caller } from "../accounts/caller.js";
 import type { DeliverySummary } from "../contract/deliveries.js";
 import type { Input } from "../contract/operations.js";
 import { review } from "../inbox/alerts.js";
+import { itemBehind } from "../inbox/asks.js";
+import { lockItems } from "../inbox/items.js";
 import { conflict } from "../platform/errors.js";
 import type { WriteContext } from "../platform/runtime/context.js";
 import { sql } from "../platform/store/sql.js";
@@ -9,7 +11,9 @@ import { addressById, laneOf } from "./addresses/address-rows.js";
 import { type DeliveryRow, findDelivery, lockDelivery, viewSummary } from "./delivery-rows.js";
 import { landMail, mailIsHeld } from "./receiving/decide.js";
 import { askOwner } from "./sending/ask-owner.js";
-import { setMailForLater } from "./sending/later-mail.js";
+import { restorePlansOf } from "./sending/later-mail.js";
+
+const BROUGHT_BACK = "You brought this back after it had been rejected. Its lane may have written another since.";
 
 /** Undoes a no or a close. Rejected mail goes back to where the owner decides, so this alone lets nothing in or out. */
 export async function reopenDelivery(
@@ -39,14 +43,16 @@ async function askOnceMore(context: WriteContext, mail: DeliveryRow): Promise<vo
       "already_decided",
       "This draft cannot go any more, as its lane has lost the key or the address that it was written with.",
     );
-  if (mail.deliver_at !== null && mail.deliver_at > context.now)
-    await setMailForLater(context, laneOf(mail), mail, mail.deliver_at, { parentId: undefined });
-  await askOwner(
-    context,
-    mail.id,
-    [
-      "You brought this back after it had been rejected. Its lane has been told of that rejection, and may have written another.",
-    ],
-    [],
+  const before = await context.db.find<{ reasons: string; about: string | null }>(
+    sql`SELECT reasons, about FROM approvals WHERE id = ${mail.approval_id}`,
   );
+  const work = before?.about
+    ? await lockItems(context, laneOf(mail), sql`seq = ${itemBehind(before.about)} AND closed_at IS NULL`)
+    : [];
+  const isOrphan = before?.about && work.length === 0;
+  const doubts = isOrphan
+    ? [BROUGHT_BACK, `It was written for ${before.about}, which its lane no longer has.`]
+    : [BROUGHT_BACK];
+  await restorePlansOf(context, mail);
+  await askOwner(context, mail.id, [...new Set([...doubts, ...JSON.parse(before?.reasons ?? "[]")])], work);
 }

@@ -100,3 +100,27 @@ test("a rejected draft awaits approval again and goes once, unless its key has g
   for (const { id } of [wanted, orphan])
     expect(await refusal(owner.reopenDelivery({ id }))).toMatchObject({ status: 409 });
 });
+
+test("a draft that is brought back keeps its reasons, its work, its time and its follow-up", async () => {
+  const { world, owner, agent, relay, write } = await startSendingWorld();
+  async function bringBack(more: object) {
+    const { id, approval_id } = await write({ to: "new@other.test", ...more });
+    await owner.reject({ id: approval_id as string });
+    return owner.getApproval({ id: (await owner.reopenDelivery({ id })).approval_id as string });
+  }
+  const { id: about } = await owner.sendHandoff({ to: "agent", summary: "Write to them" });
+  const [forWork, later] = [await bringBack({ about }), await bringBack({ deliver_at: "1h", follow_up_at: "1h" })];
+  expect(later.approval_reasons).toContainEqual(expect.stringContaining("new@other.test"));
+
+  await owner.cancelHandoff({ id: about });
+  await owner.approve({ id: later.id });
+  await world.pass(HOUR - MINUTE);
+  expect([(await owner.getApproval({ id: forWork.id })).reason, relay.mails]).toEqual(["withdrawn", []]);
+  await world.pass(MINUTE);
+  await world.pass(HOUR);
+
+  expect([relay.mails.length, (await agent.listHandoffs()).data]).toMatchObject([
+    1,
+    [{ summary: expect.stringContaining("No person has answered") }],
+  ]);
+});

@@ -1,6 +1,6 @@
 import { accountById } from "../../accounts/accounts.js";
 import { OWNER_LANE } from "../../accounts/caller.js";
-import { enterLater, laterEntries, strikeLater, whenDue } from "../../inbox/later.js";
+import { type Entry, enterLater, laterEntries, strikeLater, whenDue } from "../../inbox/later.js";
 import type { JobKind } from "../../jobs/job.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { announce } from "../../platform/runtime/context.js";
@@ -81,8 +81,22 @@ async function lastWrittenIn({ db }: Context, { thread_id }: DeliveryRow): Promi
 
 /** For a mail that is rejected or deleted. Work that had been waiting for its time, or its follow-up's, goes on. */
 export async function dropPlansFor(context: WriteContext, mail: DeliveryRow): Promise<void> {
-  if ((await strikeLater(context, sql`id IN (${mail.id}, ${followUpIdOf(mail.id)})`)) > 0)
-    await announce(context, { type: "ask.ended", lane: laneOf(mail), object_id: mail.thread_id, answerSeq: null });
+  const isItsPlan = sql`id IN (${mail.id}, ${followUpIdOf(mail.id)})`;
+  const plans = await laterEntries(context, isItsPlan);
+  if (plans.length === 0) return;
+  await strikeLater(context, isItsPlan);
+  await context.db.run(sql`UPDATE deliveries SET dropped_plans = ${JSON.stringify(plans)} WHERE seq = ${mail.seq}`);
+  await announce(context, { type: "ask.ended", lane: laneOf(mail), object_id: mail.thread_id, answerSeq: null });
+}
+
+/** For a rejected mail that is brought back. An entry whose time has passed comes due at once, and finds that the mail has not left. */
+export async function restorePlansOf(context: WriteContext, mail: DeliveryRow): Promise<void> {
+  const { db } = context;
+  const { dropped_plans } = await db.one<{ dropped_plans: string | null }>(
+    sql`SELECT dropped_plans FROM deliveries WHERE seq = ${mail.seq}`,
+  );
+  for (const plan of JSON.parse(dropped_plans ?? "[]") as Entry[]) await enterLater(context, laneOf(mail), plan);
+  await db.run(sql`UPDATE deliveries SET dropped_plans = NULL WHERE seq = ${mail.seq}`);
 }
 
 /** Mail whose key or address the lane has lost fails now, so that the lane can set it again in good time. */

@@ -84,7 +84,7 @@ export const tooManyBounced: Alert = {
     if (!(await accountById(context, accountId)).sending_paused) return undefined;
     return {
       summary: `Sending is paused: ${FEWEST_BOUNCES_TO_PAUSE} or more recipients bounced for good within a day`,
-      body: "Queued mail waits, and mail still arrives.  Look at the suppressed addresses, and then resume sending.",
+      body: "Queued mail waits, and mail still arrives. Look at the suppressed addresses, and then resume sending.",
       link: "/account",
       commands: ["mail suppressions", "mail resume"],
     };
