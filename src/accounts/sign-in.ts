@@ -4,7 +4,14 @@ import type { signInOperations } from "../contract/sign-in.js";
 import { publicUrl } from "../platform/config/settings.js";
 import { invalid, Refusal } from "../platform/errors.js";
 import { newId, newSecret, sha256Hex } from "../platform/ids.js";
-import { type Context, readContext, type Services, transact, type WriteContext } from "../platform/runtime/context.js";
+import {
+  announce,
+  type Context,
+  readContext,
+  type Services,
+  transact,
+  type WriteContext,
+} from "../platform/runtime/context.js";
 import type { Rate } from "../platform/runtime/rate-limiter.js";
 import { row, sql } from "../platform/store/sql.js";
 import { DAY, isoTime, MINUTE } from "../platform/time.js";
@@ -127,12 +134,16 @@ export async function setPassword(
   await transact(context.services, async (writing) => {
     const { db } = writing;
     await db.lock("keys", caller.account.id);
+    const hadOne = await db.find(
+      sql`SELECT 1 FROM accounts WHERE id = ${caller.account.id} AND password_hash IS NOT NULL`,
+    );
     // A password is only as good as the key that set it, and ends with that key.
     const setBy = sql`(SELECT CASE kind WHEN 'key' THEN id ELSE parent_id END FROM keys WHERE id = ${caller.keyId})`;
     await db.run(
       sql`UPDATE accounts SET password_hash = ${hash}, password_key_id = ${setBy} WHERE id = ${caller.account.id}`,
     );
     await endSignIns(writing, sql`lane_id = ${caller.lane.id} AND id <> ${caller.keyId}`);
+    if (hadOne) await announce(writing, { type: "account.password_ended", lane: caller.lane, object_id: caller.keyId });
   });
   return { has_password: hash !== null };
 }

@@ -38,7 +38,7 @@ import { hurryQueuedSends } from "../mail/sending/queue.js";
 import { localSend, mailboxSend, relaySend } from "../mail/sending/send-jobs.js";
 import { relayRefuses, restoredMailWaits, sendsAreFailing } from "../mail/sending/send-notices.js";
 import { grantIsCutOff } from "../operations/grants.js";
-import { stopBotOfKey, telegramIsDown } from "../operations/telegram/health.js";
+import { stopBotOfKey, stopBotOfSignIn, telegramIsDown } from "../operations/telegram/health.js";
 import type { Reactions } from "../platform/runtime/context.js";
 import { deadlines } from "../waking/deadlines.js";
 import { fanOut } from "../waking/events/backlog.js";
@@ -99,6 +99,7 @@ export const reactions: Reactions = {
   "send.came_to_nothing": (context, { object_id, reason }) => failApproval(context, object_id, reason),
   "send.failed": (context, { lane, delivery, isChronic }) => handBackFailedSend(context, lane, delivery, isChronic),
 
+  "account.password_ended": (context, { lane, object_id }) => stopBotOfSignIn(context, lane, object_id),
   "account.terms_changed": (context, { lane }) => catchUpAccount(context, lane.account_id),
   "account.sending_paused": (context, { lane, object_id }) => tellOfPausedSending(context, lane.account_id, object_id),
   async "account.sending_resumed"(context, { lane }) {

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, vi } from "vitest";
+import { createClient } from "../../src/client/index.js";
 import { DESK, FRIEND, message } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
 import { notesToOwner } from "../support/runs.js";
@@ -218,7 +219,7 @@ test("a reply answers a question once, also if the update comes again, and what 
   await inStore(world.env, "UPDATE telegram_bots SET next_update = NULL");
   telegram.push(update);
   await world.restart();
-  await arrival("came too late");
+  await arrival("takes no more replies");
   const [result, ...others] = (await agent.listHandoffs()).data;
   expect([(await agent.getHandoff({ id: result?.id as string })).body, others]).toEqual(["Blue,\nplease", []]);
 
@@ -373,4 +374,26 @@ test("pairing anew, unpairing and revoking the key that set it up each end the o
     { paired: false, status: "needs_token", error: expect.stringContaining("owner key") },
     "pending",
   ]);
+});
+
+test("a pairing that was made with a password ends when that password is changed", async () => {
+  const { world, owner, pair } = await startBotWorld();
+  await owner.setPassword({ password: "a leaked password" });
+  const headers = { "x-wakelane-console": "1" };
+  const signedIn = await world.http("POST", "/v1/sign-in", {
+    key: "",
+    headers,
+    body: { account: "acme", password: "a leaked password" },
+  });
+  const cookie = signedIn.headers.get("set-cookie")?.split(";")[0] as string;
+  const browser = createClient({
+    url: world.server.url,
+    key: null,
+    fetch: (url, init) => fetch(url, { ...init, headers: { ...init?.headers, cookie } }),
+  });
+  await pair(BOB, browser as typeof owner);
+
+  await owner.setPassword({ password: "a better password" });
+
+  expect(await owner.getTelegram()).toMatchObject({ paired: false, error: expect.stringContaining("password") });
 });

@@ -19,6 +19,7 @@ export interface BotRow {
   token: string | null;
   username: string;
   key_id: string;
+  sign_in_id: string | null;
   parent_key_id: string | null;
   code: string | null;
   code_expires_at: number;

@@ -58,6 +58,18 @@ export async function stopBotOfKey(context: WriteContext, lane: LaneRef, keyId: 
     await stop(context, bot, "The owner key that set up the bot was revoked or paused, and the pairing ended with it.");
 }
 
+/** So may whoever knew the old password. `keyId` is who replaced it, whose own pairing stands. */
+export async function stopBotOfSignIn(context: WriteContext, owner: LaneRef, keyId: string): Promise<void> {
+  await context.db.lock("lane", owner.id);
+  const bot = await botOf(context, owner.account_id);
+  if (bot?.token && bot.sign_in_id !== null && bot.sign_in_id !== keyId)
+    await stop(
+      context,
+      bot,
+      "The bot was set up in another browser, and the pairing ended when the password was changed.",
+    );
+}
+
 async function stop(context: WriteContext, bot: BotRow, cause: string): Promise<void> {
   await endPairing(context, bot);
   await changeBot(context, bot, { token: null, code: null, chat_id: null, person: null, polling_error: cause });
@@ -73,11 +85,13 @@ export const telegramIsDown: Alert = {
     const { status, error } = healthOf(bot, context.now);
     const notice = (summary: string, advice: string) => ({ summary, body: `${error}\n\n${advice}`, link: "/account" });
     if (status === "needs_token")
-      return notice(
-        "Telegram needs to be set up again",
-        "Nothing reaches your phone until you give the bot's token and pair again. All that waits will then arrive.\n\n" +
-          "On the command line: `wakelane telegram pair`, or `wakelane telegram remove` to do without.",
-      );
+      return {
+        ...notice(
+          "Telegram needs to be set up again",
+          "Nothing reaches your phone until you give the bot's token and pair again. All that waits will then arrive.",
+        ),
+        commands: ["telegram pair", "telegram remove"],
+      };
     if (status === "blocked") return notice("Your Telegram bot is blocked", "All that waits will then arrive.");
     const since = Math.min(bot.polling_failed_at ?? context.now, bot.sending_failed_at ?? context.now);
     if (status !== "retrying" || since > context.now - LONG_OUTAGE) return undefined;

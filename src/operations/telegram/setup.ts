@@ -61,6 +61,7 @@ export async function setTelegram(
       username,
       key_id: await issueChatKey(writing, caller),
       parent_key_id: sql`(SELECT CASE kind WHEN 'key' THEN id ELSE parent_id END FROM keys WHERE id = ${caller.keyId})`,
+      sign_in_id: sql`(SELECT id FROM keys WHERE id = ${caller.keyId} AND kind = 'sign_in')`,
       code: vault.seal(randomHex(32)),
       code_expires_at: writing.now + CODE_LASTS,
     };

@@ -9,6 +9,7 @@ export const telegram: Migration = ({ int, keyedTable }) => `
     token TEXT, -- sealed, and null once it may no longer be used
     username TEXT NOT NULL,
     key_id TEXT NOT NULL, -- the key that the paired person acts with
+        sign_in_id TEXT, -- if it was set up in the console
     parent_key_id TEXT, -- the owner key that set it up
     code TEXT, -- sealed, and null once it is used
     code_expires_at ${int} NOT NULL,
