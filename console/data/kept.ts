@@ -1,4 +1,4 @@
-/** What this tab remembers across a reload and a new sign-in. It belongs to one account, and holds no secret. */
+/** What this tab remembers across a reload and a new sign-in. It belongs to one account, and holds no password, key or signing secret. */
 
 const PREFIX = "wakelane ";
 

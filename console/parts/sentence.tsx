@@ -1,5 +1,6 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
+import { withoutCommands } from "../../src/contract/notices.js";
 import { To } from "./layout.js";
 import { Time } from "./time.js";
 
@@ -36,10 +37,9 @@ function TimeOrLink({ named }: { named: string }): ReactNode {
 
 /** The body of one of the server's notices, without its last paragraph of commands. */
 export function ServerNotice({ text }: { text: string }): ReactNode {
-  const commands = text.lastIndexOf("\n\nOn the command line:");
   return (
     <Text size="sm" className="written">
-      <Sentence text={(commands < 0 ? text : text.slice(0, commands)).trimEnd()} />
+      <Sentence text={withoutCommands(text)} />
     </Text>
   );
 }

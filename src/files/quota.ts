@@ -53,7 +53,7 @@ async function describeFullQuota(context: Context, _accountId: number, laneId: s
   return {
     summary: `${lane.name} has filled its quota of files, and can store no more`,
     body:
-      `Its files have reached ${QUOTA_IN_WORDS}. It can still send and close work.  ` +
+      `Its files have reached ${QUOTA_IN_WORDS}. It can still send and close work. ` +
       "Make room by deleting files, or the threads that list them.",
     commands: [`file list --lane ${lane.name}`, "file delete ID"],
     link: `/lanes/${lane.name}`,

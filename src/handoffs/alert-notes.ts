@@ -104,7 +104,7 @@ async function bringUpToDate(
   const tells = tellAt <= now;
   let itemSeq = before?.item_seq ?? null;
   if (note && (tells || said !== JSON.stringify(last))) await rewriteNotice(context, owner, note, notice, tells);
-  else if (tells) itemSeq = (await writeNotice(context, owner, notice)).item_seq;
+  else if (tells) itemSeq = (await writeNotice(context, owner, notice, ALERT)).item_seq;
 
   const after = {
     is_open: true,

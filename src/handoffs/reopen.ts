@@ -2,6 +2,7 @@ import type { Caller } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Input } from "../contract/operations.js";
+import { ALERT } from "../inbox/alerts.js";
 import type { Item } from "../inbox/item.js";
 import { lockItems } from "../inbox/items.js";
 import { land, landLater, move } from "../inbox/move.js";
@@ -22,10 +23,11 @@ export async function reopenHandoff(
   if (handoff.closed_at === null) return viewNote(context, handoff);
   const lane = await laneById(context, handoff.to_lane_id);
   const [old] = (await lockItems(context, lane, sql`seq = ${handoff.item_seq}`)) as [Item];
-  const isAlert = handoff.from_lane_id === null && handoff.source === null && lane.id === caller.lane.id;
+  const isAlert = handoff.about === ALERT;
   if (isAlert && !(await hasCause(context, caller, handoff)))
     throw invalid("id must not name a notice whose cause has gone, as what it says is no longer true.");
 
+  // Deleting a thread reaches only the item that its note names, so the old one gives up its words now.
   await move(context, lane, [old], { type: "erased" });
   // What was called off before its time keeps that time.
   const at = handoff.deliver_at ?? 0;
@@ -39,7 +41,7 @@ export async function reopenHandoff(
     ...(handoff.result_of === null && { outcome: null, round: handoff.round + 1 }),
   };
   await context.db.run(sql`UPDATE notes SET ${assignments(changes)} WHERE seq = ${handoff.seq}`);
-  if (isAlert)
+  if (handoff.from_lane_id === null)
     await context.db.run(
       sql`UPDATE alerts SET item_seq = ${item.seq} WHERE account_id = ${lane.account_id} AND item_seq = ${old.seq}`,
     );

@@ -1,5 +1,6 @@
 import { ownerLane } from "../accounts/lanes.js";
-import { type Notice, textOf } from "../inbox/alerts.js";
+import { withCommands } from "../contract/notices.js";
+import type { ALERT, Notice } from "../inbox/alerts.js";
 import type { Item } from "../inbox/item.js";
 import { move } from "../inbox/move.js";
 import type { DeliveryRow } from "../mail/delivery-rows.js";
@@ -15,7 +16,13 @@ import { writeNote } from "./write-note.js";
 
 /** The handoffs that the server itself writes. They hold our own words and ids, and nothing that a stranger wrote. */
 
-export async function writeNotice(context: WriteContext, lane: LaneRef, notice: Notice): Promise<NoteRow> {
+/** `about` marks the note of an alert. */
+export async function writeNotice(
+  context: WriteContext,
+  lane: LaneRef,
+  notice: Notice,
+  about?: typeof ALERT,
+): Promise<NoteRow> {
   const { summary, link, gist = summary } = notice;
   const accountId = lane.account_id;
   const threadId = await startThread(context, accountId, 1);
@@ -23,9 +30,9 @@ export async function writeNotice(context: WriteContext, lane: LaneRef, notice: 
     accountId,
     threadId,
     from: null,
-    to: { lane, hop: 1, link, gist },
+    to: { lane, hop: 1, link, gist, about },
     summary,
-    body: textOf(notice),
+    body: withCommands(notice.body, notice.commands),
   });
 }
 
@@ -38,7 +45,7 @@ export async function rewriteNotice(
   again: boolean,
 ): Promise<void> {
   const { summary, link, gist = summary } = notice;
-  const body = textOf(notice);
+  const body = withCommands(notice.body, notice.commands);
   const { db } = context;
   const { seq } = await db.one<{ seq: number }>(
     sql`UPDATE notes SET ${assignments({ summary, body })} WHERE id = ${item.object_id} RETURNING seq`,
@@ -64,7 +71,7 @@ export async function handBackFailedSend(
   };
   // An agent that answers each failure with another try would be woken for ever.
   if (isChronic) {
-    const body = `Mail to that recipient keeps failing, so the lane is not woken for it again.  The log of ${id} says why.`;
+    const body = `Mail to that recipient keeps failing, so the lane is not woken for it again. The log of ${id} says why.`;
     return void (await writeNotice(context, await ownerLane(context, lane.account_id), {
       ...notice,
       body,

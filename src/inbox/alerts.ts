@@ -18,12 +18,6 @@ export interface Notice {
   gist?: string;
 }
 
-export function textOf({ body, commands }: Notice): string {
-  return commands
-    ? `${body}\n\nOn the command line: ${commands.map((command) => `\`wakelane ${command}\``).join(", ")}.`
-    : body;
-}
-
 /** The pace for a cause that goes on and on, such as an outage behind which more work piles up. */
 export const REMINDED_EVERY = DAY;
 

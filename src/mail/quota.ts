@@ -45,7 +45,7 @@ const HOW_TO_MAKE_ROOM: Record<Quota, { advice: string; link: string; commands: 
     commands: [
       "mail delete --status delivered --before DATE",
       "mail delete --status sent --before DATE",
-      "mail delete --address NAME",
+      "mail delete --status delivered --before DATE --address NAME",
     ],
   },
 };

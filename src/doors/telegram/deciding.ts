@@ -50,7 +50,8 @@ export async function reply(context: Context, chat: Chat, said: Said): Promise<R
   if (!topic.reply) return { says: HOW_TO };
   if (isOver(card, await standingOf(context, chat, card.kind, card.object_id))) {
     const { heading } = await topic.fate(context, chat, card.object_id);
-    return { says: `Your reply came too late, and was not sent. ${heading}` };
+    // After a crash, this may be the very reply that ended it.
+    return { says: `This takes no more replies, so nothing further was sent. ${heading}` };
   }
   const text = said.text?.trim();
   if (!text) return { says: "Nothing was sent: only text can be an answer." };

@@ -1,4 +1,5 @@
 import { approvalsWait } from "../../approvals/alert.js";
+import { withoutCommands } from "../../contract/notices.js";
 import { NOTE_IN_FULL, type NoteRow, viewSummary } from "../../handoffs/note-rows.js";
 import type { Item } from "../../inbox/item.js";
 import { isOpenIn } from "../../inbox/items.js";
@@ -13,7 +14,6 @@ import { inConsole, type Topic } from "./topic.js";
 
 /** What these alerts count arrives by itself. */
 const DIGESTS = [approvalsWait.name, mailIsHeld.name];
-const COMMANDS = /\n\nOn the command line:.*$/s;
 
 type Handoff = NoteRow & Pick<Item, "put_off" | "deadline" | "link">;
 
@@ -42,13 +42,17 @@ export const handoffs: Topic = {
     const { from } = viewSummary(handoff);
     const quotes: Quote[] = [
       ["", handoff.summary],
-      ["", isAlert(handoff) ? handoff.body.replace(COMMANDS, "") : handoff.body],
+      ["", isAlert(handoff) ? withoutCommands(handoff.body) : handoff.body],
     ];
     const url = inConsole(context, handoff.link ?? "/");
     const isWhole = fits(quotes) && handoff.files === null;
     const footer = isWhole ? (handoff.link ? [url] : []) : [`It has more text or files than are shown here: ${url}`];
     if (isAlert(handoff)) return { heading: "An alert from Wakelane.", quotes, footer, buttons: { no: "Close" } };
     if (handoff.result_of) return { heading: `A result from ${from}.`, quotes, footer, buttons: { no: "Close" } };
+    if (!hasAsker(handoff)) {
+      const kept = "A reply to this message closes it, and is kept in its thread.";
+      return { heading: `For you, from ${from}.`, quotes, footer: [...footer, kept], buttons: { no: "Close" } };
+    }
     return {
       heading: `${from} asks you.`,
       quotes,
@@ -81,10 +85,17 @@ export const handoffs: Topic = {
     return {
       says: closed.already_answered
         ? "Nothing was sent: that question has an answer already."
-        : `Your answer went to ${closed.from}.`,
+        : handoff && hasAsker(handoff)
+          ? `Your answer went to ${closed.from}.`
+          : "It is closed, and your reply is kept in its thread.",
     };
   },
 };
+
+/** A schedule and a hook read no answers, and the owner's own reminder asks nothing. */
+function hasAsker({ from_lane_id, to_lane_id, deliver_at }: Handoff): boolean {
+  return from_lane_id !== null && !(from_lane_id === to_lane_id && deliver_at !== null);
+}
 
 function isAlert({ from_lane_id, source }: Handoff): boolean {
   return from_lane_id === null && source === null;

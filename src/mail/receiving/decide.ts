@@ -47,7 +47,7 @@ export const mailIsHeld: Alert = {
       link: "/mail?status=held",
       commands: ["mail list --status held"],
       summary: "Mail is held, and waits for you to release or reject it",
-      body: `${counted(count, "mail")}${count === MOST_COUNTED ? " or more" : ""}  in all. This note closes when none is left.`,
+      body: `${counted(count, "mail")}${count === MOST_COUNTED ? " or more" : ""} in all. This note closes when none is left.`,
     };
   },
 };
