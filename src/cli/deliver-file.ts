@@ -11,6 +11,10 @@ export async function deliverFile(
   const { smtp } = readSettings(process.env);
   if (!smtp)
     throw new SetupError("WAKELANE_SMTP_PORT is off, so there is nowhere to deliver to. Use POST /v1/inbound instead.");
+  if (smtp.port === 0)
+    throw new SetupError(
+      "WAKELANE_SMTP_PORT is 0, which lets the server take any free port. Set it to the port that the server took.",
+    );
   // Editors and mail programs save a byte order mark or an mbox line in front, and end lines as they like.
   const lines = (await readBytes(file))
     .toString("latin1")
