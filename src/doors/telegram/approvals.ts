@@ -54,7 +54,7 @@ export const approvals: Topic = {
         ...(obstacle
           ? [`${obstacle} You can reject it here, or approve it at ${inConsole(context, `/approvals/${id}`)}`]
           : []),
-        "A reply decides nothing. It goes to the agent as your comment when you then press a button.",
+        "A reply decides nothing. It goes to the agent as your comment when you then press a button here.",
       ],
       buttons: { ...(!obstacle && { yes: mail ? "Approve and send" : "Approve" }), no: "Reject" },
     };
@@ -77,7 +77,7 @@ export const approvals: Topic = {
 
   reply: async () => ({
     keeps: true,
-    says: "That is now your comment, and nothing is decided yet. Press a button on that approval to send it with your decision.",
+    says: "Noted, and nothing is decided yet. It goes to the agent as your comment if you press a button on that approval here. If you decide anywhere else, such as in the console, it is not sent.",
   }),
 };
 
