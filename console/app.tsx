@@ -34,7 +34,7 @@ export function App(): ReactNode {
   const me = useApi("whoami", {}, false);
   if (link.isPending) return null;
   // In the place of the view that was asked for, which then appears as soon as the owner is in.
-  if (isSignedOut(me.error)) return <SignInPage linkError={link.error} />;
+  if (isSignedOut(me.error)) return <SignInPage linkError={link.error} hasEnded={me.data !== undefined} />;
   return (
     <>
       <Header account={me.data?.account} />

@@ -1,10 +1,11 @@
 import { Code, Container, Group, PasswordInput, TextInput } from "@mantine/core";
 import { type ReactNode, useEffect, useState } from "react";
 import { BASE_PATH, onSignIn, signIn } from "./data/api.js";
+import { wasCutOff } from "./data/sign-in-state.js";
 import icon from "./icon.svg";
 import { Form } from "./parts/actions.js";
 import { Muted, Page, Section } from "./parts/layout.js";
-import { Problem } from "./parts/status.js";
+import { Callout, Problem } from "./parts/status.js";
 
 const tokenInUrl = (): string | undefined =>
   (location.pathname === `${BASE_PATH}/sign-in` && location.hash.slice(1)) || undefined;
@@ -34,13 +35,20 @@ export function useLinkSignIn(): { isPending: boolean; error: Error | null } {
   return state;
 }
 
-export function SignInPage({ linkError }: { linkError: Error | null }): ReactNode {
+export function SignInPage({ linkError, hasEnded }: { linkError: Error | null; hasEnded: boolean }): ReactNode {
+  const isActionLost = wasCutOff.useValue();
   return (
     <Container component="main" size={420} py={48}>
       <Group mb="md">
         <img src={icon} alt="" width={36} height={36} />
       </Group>
       <Page title="Sign in">
+        {hasEnded && (
+          <Callout tone="wait">
+            Your sign-in has ended{isActionLost && ", so your last action was not carried out"}. Sign in to go on where
+            you were.
+          </Callout>
+        )}
         <Problem error={linkError} />
         <Section title="With a password">
           <Form submit="Sign in" does={(field) => signIn({ account: field("account"), password: field("password") })}>

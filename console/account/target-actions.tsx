@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { WakeTarget } from "../../src/contract/wake.js";
 import { api } from "../data/api.js";
 import { Act, ShownOnce } from "../parts/actions.js";
+import { endSecretOf } from "../parts/shown-once.js";
 import { Callout } from "../parts/status.js";
 
 export interface Secrets {
@@ -54,14 +55,29 @@ export function TargetActions({ target, hasEdits, canRotate, onTested, onSecrets
   );
 }
 
+/** A form of the secret that did not come anew has been replaced all the same. */
+export function endReplacedSecrets(lane: string, secrets: Secrets): void {
+  for (const form of ["secret", "standard_secret"] as const) if (!secrets[form]) endSecretOf(`${form} of ${lane}`);
+}
+
 export function NewSecrets({ lane, secret, standard_secret }: Secrets & { lane: string }): ReactNode {
+  const isInUse = async (): Promise<boolean> => (await api.getWakeTarget({ lane })).signed;
   return (
     <>
-      {secret && <ShownOnce what={`This is the secret for the endpoint of ${lane}.`} value={secret} />}
+      {secret && (
+        <ShownOnce
+          what={`This is the secret for the endpoint of ${lane}.`}
+          value={secret}
+          of={`secret of ${lane}`}
+          isInUse={isInUse}
+        />
+      )}
       {standard_secret && (
         <ShownOnce
           what={`This is the secret of ${lane} as Standard Webhooks libraries take it.`}
           value={standard_secret}
+          of={`standard_secret of ${lane}`}
+          isInUse={isInUse}
         />
       )}
     </>

@@ -11,7 +11,7 @@ import { Loaded } from "../parts/loading.js";
 import { useOutcome } from "../parts/outcome.js";
 import { Scope } from "../parts/scope.js";
 import { Callout, Time } from "../parts/status.js";
-import { NewSecrets, type Secrets, TargetActions } from "./target-actions.js";
+import { endReplacedSecrets, NewSecrets, type Secrets, TargetActions } from "./target-actions.js";
 
 const SECRET_HINTS = {
   shared: "Leave it empty, and one is made and shown once.",
@@ -70,6 +70,11 @@ function Editor({ lane, saved, kinds }: EditorProps): ReactNode {
     saved?.kind === kind && (!URL.canParse(url) || new URL(url).origin === new URL(saved.url).origin);
   const keepsSecret = saved?.signed && (chosen?.secret === "shared" ? saved.kind === kind : isSameReceiver);
 
+  function showSecrets(newest: Secrets): void {
+    endReplacedSecrets(lane, newest);
+    setSecrets(newest);
+  }
+
   async function save(field: Fields): Promise<string | undefined> {
     // The form has just read the target again, and has taken in what changed.
     const before = queryClient.getQueryData<WakeTarget | null>(keyOfTarget(lane));
@@ -84,7 +89,7 @@ function Editor({ lane, saved, kinds }: EditorProps): ReactNode {
       if_edition: before?.edition ?? null,
     });
     if (target.secret || !target.signed)
-      setSecrets({ secret: typed ? undefined : target.secret, standard_secret: target.standard_secret });
+      showSecrets({ secret: typed ? undefined : target.secret, standard_secret: target.standard_secret });
     setSecret("");
     setHeader("");
     setDropsHeader(false);
@@ -109,7 +114,7 @@ function Editor({ lane, saved, kinds }: EditorProps): ReactNode {
               hasEdits={hasEdits}
               canRotate={saved.signed && kinds.some((each) => each.kind === saved.kind && each.secret === "shared")}
               onTested={setOutcome}
-              onSecrets={setSecrets}
+              onSecrets={showSecrets}
             />
           )
         }

@@ -13,6 +13,7 @@ import { Muted, To, Written } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { announce } from "../parts/notices.js";
 import { Callout, Time } from "../parts/status.js";
+import { Decidable, useRescue } from "../parts/unsent.js";
 import { EarlierMail, NewerMail } from "./conversation.js";
 
 /** In a list too, a send is shown whole: nobody should approve from a summary. */
@@ -39,7 +40,7 @@ export function PendingApproval({ id }: { id: string }): ReactNode {
 
 /** What is asked and, while it waits, the means to decide it. */
 export function Request({ approval }: { approval: Approval }): ReactNode {
-  const { body, message, status } = approval;
+  const { id, summary, body, message, status } = approval;
   return (
     <>
       <Written>{body}</Written>
@@ -48,7 +49,11 @@ export function Request({ approval }: { approval: Approval }): ReactNode {
       {message && <Message mail={message} html={message.html} />}
       {message && <Labels of={message} />}
       <NewerMail approval={approval} />
-      {status === "pending" && <Decision key={approval.id} approval={approval} />}
+      {status === "pending" && (
+        <Decidable key={id} name={summary} isDecided={async () => (await api.getApproval({ id })).status !== "pending"}>
+          <Decision approval={approval} />
+        </Decidable>
+      )}
     </>
   );
 }
@@ -76,6 +81,12 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
   // A text area changes line ends, which is no correction.
   const changed = (now: string | undefined, before: string | undefined): string | undefined =>
     now === before?.replace(/\r\n?/g, "\n") ? undefined : now;
+
+  useRescue(() =>
+    [changed(correction?.subject, message?.subject), changed(correction?.text, message?.text), comment]
+      .filter(Boolean)
+      .join("\n\n"),
+  );
 
   async function approve(): Promise<void> {
     await api

@@ -19,6 +19,10 @@ export function isSignedOut(error: unknown): boolean {
   return error instanceof WakelaneError && error.status === 401;
 }
 
+export function isGone(error: unknown): boolean {
+  return error instanceof WakelaneError && error.status === 404;
+}
+
 export const queryClient: QueryClient = new QueryClient({
   // A refusal is an answer. Only the lack of one is worth another try.
   defaultOptions: {

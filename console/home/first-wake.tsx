@@ -55,8 +55,10 @@ function Steps({
   const asked = name || "owner";
   const lane = useApi("listLaneStates", { name: asked }, REFRESH_MS).data?.data.find((each) => each.name === name);
   const log = useApi("listWakes", { lane: asked, limit: 25 }, REFRESH_MS).data?.data ?? [];
-  const wakes = log.filter((attempt) => attempt.lane === name && !attempt.test);
-  const stepsDone = [name, lane?.wake_kind, wakes[0]?.outcome === "delivered"].filter(Boolean).length;
+  // The lane may have other work, of which the guide says nothing.
+  const [sent, setSent] = useDraft<string[]>(`first wake's handoffs to ${name}`, []);
+  const wakes = log.filter(({ handoff_ids }) => handoff_ids.some((id) => sent.includes(id)));
+  const stepsDone = [name, lane?.wake_kind, wakes.some(isDelivered)].filter(Boolean).length;
   const bullet = (step: number): ReactNode =>
     stepsDone >= step ? <Check size={14} aria-label="Done" /> : <Text size="xs">{step}</Text>;
   return (
@@ -79,25 +81,44 @@ function Steps({
         )}
       </Timeline.Item>
       <Timeline.Item title={`Hand ${name || "it"} some work`} bullet={bullet(3)}>
-        {lane?.wake_kind && <FirstHandoff lane={lane} wakes={wakes} />}
+        {lane?.wake_kind && (
+          <FirstHandoff lane={lane} wakes={wakes} newest={sent.at(-1)} onSent={(id) => setSent([...sent, id])} />
+        )}
       </Timeline.Item>
     </Timeline>
   );
 }
 
-function FirstHandoff({ lane: { name, quiet_until }, wakes }: { lane: LaneState; wakes: WakeAttempt[] }): ReactNode {
-  const open = useApi("listHandoffs", { lane: name, limit: 25 }, REFRESH_MS).data?.data ?? [];
-  const isHeld = quiet_until && open.some(({ id }) => !wakes.some(({ handoff_ids }) => handoff_ids.includes(id)));
-  const [last] = wakes;
+function isDelivered({ outcome }: WakeAttempt): boolean {
+  return outcome === "delivered";
+}
+
+interface FirstHandoffProps {
+  lane: LaneState;
+  /** Those for the guide's own handoffs. */
+  wakes: WakeAttempt[];
+  newest: string | undefined;
+  onSent(id: string): void;
+}
+
+function FirstHandoff({ lane: { name, quiet_until }, wakes, newest, onSent }: FirstHandoffProps): ReactNode {
+  const open = useApi("listHandoffs", { lane: name, limit: 200 }, REFRESH_MS).data?.data ?? [];
+  const last = wakes.find(isDelivered) ?? wakes[0];
   const isWoken = last?.outcome === "delivered";
+  const isUntried = open.some(({ id }) => id === newest && !wakes.some(({ handoff_ids }) => handoff_ids.includes(id)));
+  const isHeld = !isWoken && isUntried && quiet_until;
   return (
     <Stack gap="xs" mt="xs" align="start">
       {!isWoken && !isHeld && (
-        <Act variant="filled" size="sm" does={() => api.sendHandoff({ to: name, summary: "Say hello" })}>
+        <Act
+          variant="filled"
+          size="sm"
+          does={() => api.sendHandoff({ to: name, summary: "Say hello" }).then(({ id }) => onSent(id))}
+        >
           Send a handoff
         </Act>
       )}
-      {last && (
+      {last && !isHeld && (
         <Callout tone={isWoken ? "good" : "bad"}>
           {isWoken ? `${name} was woken, and answered in ${last.duration_ms} ms.` : last.error}
         </Callout>

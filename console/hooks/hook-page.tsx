@@ -6,11 +6,13 @@ import { readConditions, writeConditions } from "../../src/contract/typed-condit
 import { api, fileUrl } from "../data/api.js";
 import { useApi, useUrlValue } from "../data/hooks.js";
 import { LaneTabs } from "../lanes/lane-tabs.js";
-import { Act, type Fields, Form, ShownOnce } from "../parts/actions.js";
+import { Act, type Fields, Form } from "../parts/actions.js";
 import { Facts, Page, Section, To } from "../parts/layout.js";
 import { Loaded, Paged, Rows } from "../parts/loading.js";
+import { endSecretOf } from "../parts/shown-once.js";
 import { Callout, Status, Time } from "../parts/status.js";
 import { HookFields } from "./hook-fields.js";
+import { HookSecret } from "./hook-secret.js";
 import { SENDERS } from "./senders.js";
 
 export function HookPage({ id }: { id: string }): ReactNode {
@@ -129,9 +131,16 @@ function Calls({ id }: { id: string }): ReactNode {
 
 function Secret({ hook: { id, name, kind } }: { hook: Hook }): ReactNode {
   const sendersWord = SENDERS[kind].secret;
-  function replace(field: Fields): Promise<{ secret?: string | undefined }> {
+  async function replace(field: Fields): Promise<{ secret?: string | undefined }> {
     const secret = field("secret").trim();
-    return api.updateHook({ id, secret: secret || null, new_secret: !secret, keep_old_secret: field("keep") !== "" });
+    const hook = await api.updateHook({
+      id,
+      secret: secret || null,
+      new_secret: !secret,
+      keep_old_secret: field("keep") !== "",
+    });
+    endSecretOf(id);
+    return hook;
   }
   return (
     <Section title="Secret" hint="The present one cannot be shown.">
@@ -142,7 +151,7 @@ function Secret({ hook: { id, name, kind } }: { hook: Hook }): ReactNode {
         does={replace}
         done={({ secret }) =>
           secret ? (
-            <ShownOnce what={`This is the new secret of the hook ${name}.`} value={secret} />
+            <HookSecret id={id} what={`This is the new secret of the hook ${name}.`} value={secret} />
           ) : (
             <Callout tone="good">The secret is saved.</Callout>
           )

@@ -4,11 +4,12 @@ import type { Hook, HookKind } from "../../src/contract/hooks.js";
 import { readConditions } from "../../src/contract/typed-conditions.js";
 import { api } from "../data/api.js";
 import { LaneTabs } from "../lanes/lane-tabs.js";
-import { type Fields, Form, ShownOnce } from "../parts/actions.js";
+import { type Fields, Form } from "../parts/actions.js";
 import { Page, Section, To } from "../parts/layout.js";
 import { Paged, Rows } from "../parts/loading.js";
 import { Time } from "../parts/status.js";
 import { HookFields } from "./hook-fields.js";
+import { HookSecret } from "./hook-secret.js";
 import { SENDERS } from "./senders.js";
 
 export { HookPage } from "./hook-page.js";
@@ -75,7 +76,9 @@ function Added({ hook, madeSecret }: { hook: Hook; madeSecret?: string }): React
         Give the sender this URL: <Code className="select-whole">{hook.url}</Code> Behind a tunnel, use the tunnel's
         host with the same path.
       </Text>
-      {madeSecret && <ShownOnce what={`This is the secret of the hook ${hook.name}.`} value={madeSecret} />}
+      {madeSecret && (
+        <HookSecret id={hook.id} what={`This is the secret of the hook ${hook.name}.`} value={madeSecret} />
+      )}
       {hook.needs_secret && (
         <Text size="sm">
           The sender then shows a secret. <To href={`/webhooks/${hook.id}`}>Save it on the hook's page</To>.

@@ -53,13 +53,34 @@ export function Keys({ lane }: { lane: string }): ReactNode {
           clears
           submit="Make key"
           does={(field) => api.createKey({ lane, label: field("label").trim() || null })}
-          done={({ key, id }) => <ShownOnce what={`This is the new key for ${lane}, ${id}.`} value={key} />}
+          done={({ key, id }) => (
+            <NewKey what={`This is the new key for ${lane}, ${id}.`} lane={lane} id={id} value={key} />
+          )}
         >
           <TextInput name="label" label="Label of a new key" placeholder="laptop" />
         </Form>
       )}
     </Section>
   );
+}
+
+/** Without an id, it is the key that the lane was made with. */
+export function NewKey({
+  what,
+  lane,
+  id,
+  value,
+}: {
+  what: string;
+  lane: string;
+  id?: string;
+  value: string;
+}): ReactNode {
+  async function isInUse(): Promise<boolean> {
+    const { data } = await api.listKeys({ lane, limit: 200 });
+    return (id ? data.find((key) => key.id === id) : data[0])?.status !== "revoked";
+  }
+  return <ShownOnce what={what} value={value} of={id ?? `first key of ${lane}`} isInUse={isInUse} />;
 }
 
 function GrantLabel({ grant: { id, lane, label, status }, addresses }: { grant: Key; addresses: string[] }): ReactNode {

@@ -2,8 +2,9 @@ import { Button, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { api } from "../data/api.js";
-import { Form, ShownOnce } from "../parts/actions.js";
+import { Form } from "../parts/actions.js";
 import { Page, Section } from "../parts/layout.js";
+import { NewKey } from "./keys.js";
 import { LaneTable } from "./lane-table.js";
 import { LaneTabs } from "./lane-tabs.js";
 import { Pins } from "./pins.js";
@@ -43,7 +44,7 @@ export function NewLane({ onMade }: { onMade?(name: string): void }): ReactNode 
         onMade?.(lane.name);
         return lane;
       }}
-      done={({ name, key }) => <ShownOnce what={`This is the key for ${name}'s agent.`} value={key} />}
+      done={({ name, key }) => <NewKey lane={name} what={`This is the key for ${name}'s agent.`} value={key} />}
     >
       <TextInput
         name="name"

@@ -12,8 +12,8 @@ import { Loaded, Paged, Rows } from "../parts/loading.js";
 import { Scope } from "../parts/scope.js";
 import { Status, Time, TimeAhead } from "../parts/status.js";
 import { Why } from "../parts/why.js";
-import { SteerHandoff } from "../steering/handoff-actions.js";
 import { Reopen } from "../steering/reopen.js";
+import { HandoffDecision } from "./handoff-decision.js";
 import { NoteBody, NoticeLink } from "./note-body.js";
 import { SendHandoff } from "./send-handoff.js";
 
@@ -110,7 +110,10 @@ export function ThreadPage({ id }: { id: string }): ReactNode {
           }}
         </Loaded>
       </Section>
-      <Section title="Hand this thread on" hint="A handoff from you starts its count of 20 hops again.">
+      <Section
+        title="Hand this thread on"
+        hint="This sends new work, and leaves any question above open. A handoff from you starts its count of 20 hops again."
+      >
         {start.data && (
           <SendHandoff threadId={id} suggested={start.data.next_cursor ? undefined : askerIn(start.data.data)} />
         )}
@@ -159,6 +162,7 @@ const SOUGHT = {
 function Turn({ note, isSought }: { note: Note; isSought: boolean }): ReactNode {
   const { id, from, to, summary, body, status, is_result, hop, created_at, deliver_at, files, attachments } = note;
   const shownStatus = statusOf(note);
+  const isOwners = to === "owner" && shownStatus !== "scheduled";
   return (
     <Stack component="article" gap={4} {...(isSought && SOUGHT)}>
       <Group justify="space-between" gap="xs">
@@ -181,10 +185,7 @@ function Turn({ note, isSought }: { note: Note; isSought: boolean }): ReactNode 
             </>
           )}
         </Muted>
-        <Group gap={6}>
-          {shownStatus && <Status>{shownStatus}</Status>}
-          {is_result && status === "open" && <Status>open</Status>}
-        </Group>
+        {shownStatus && <Status>{shownStatus}</Status>}
       </Group>
       {!is_result && (
         <Text fw={600} size="sm" className="written">
@@ -196,12 +197,11 @@ function Turn({ note, isSought }: { note: Note; isSought: boolean }): ReactNode 
       <NoteFiles files={files} attachments={attachments} />
       {to && <Why id={id} lane={to} isOpen={status === "open"} />}
       {status === "open" && (
-        <Group gap="xs">
-          <Scope name={id}>
-            <SnoozeOrCallOff id={id} />
-            <SteerHandoff handoff={note} />
-          </Scope>
-        </Group>
+        <Scope name={id}>
+          <HandoffDecision note={note} size={isOwners ? "sm" : "xs"} canClose={isOwners}>
+            <SnoozeOrCallOff id={id} size={isOwners ? "sm" : "xs"} />
+          </HandoffDecision>
+        </Scope>
       )}
       {status === "closed" && (
         <Group>

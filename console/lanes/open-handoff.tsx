@@ -1,27 +1,17 @@
-import { Group, Spoiler, Stack, Text } from "@mantine/core";
+import { Spoiler, Stack, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Note } from "../../src/contract/handoffs.js";
-import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
 import { NoteFiles } from "../files/note-files.js";
 import { Snooze } from "../later/putting-off.js";
-import { Act } from "../parts/actions.js";
 import { Muted, To } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { Scope } from "../parts/scope.js";
 import { Status, Time } from "../parts/status.js";
 import { Why } from "../parts/why.js";
-import { SteerHandoff } from "../steering/handoff-actions.js";
-import { announceEnded } from "../steering/reopen.js";
-import { AnswerForm } from "./answer-form.js";
+import { HandoffDecision } from "./handoff-decision.js";
 import { NoteBody, NoticeLink } from "./note-body.js";
 import { placeOf } from "./note-pages.js";
-
-/** The server, a schedule and a hook read no answers, and nor does the owner of their own reminder. */
-function awaitsOwnersAnswer({ from, to, is_result, deliver_at }: Note): boolean {
-  const isFromLane = from !== "wakelane" && !from.includes(":");
-  return to === "owner" && !is_result && isFromLane && !(from === to && deliver_at);
-}
 
 export function OpenHandoff({ id }: { id: string }): ReactNode {
   const handoff = useApi("getHandoff", { id }, false);
@@ -36,15 +26,6 @@ export function OpenHandoff({ id }: { id: string }): ReactNode {
 
 function Handoff({ note }: { note: Note }): ReactNode {
   const { id, from, to, summary, body, is_result, outcome, created_at, files, attachments } = note;
-  const actions = (
-    <>
-      <Act size="sm" does={() => api.closeHandoff({ id }).then(() => announceEnded(note, "Closed"))}>
-        Close
-      </Act>
-      <Snooze id={id} size="sm" />
-      <SteerHandoff handoff={note} size="sm" />
-    </>
-  );
   return (
     <>
       <Text fw={600} size="sm">
@@ -61,7 +42,9 @@ function Handoff({ note }: { note: Note }): ReactNode {
       {from === "wakelane" && <NoticeLink id={id} />}
       <NoteFiles files={files} attachments={attachments} />
       {to !== "owner" && <Why id={id} lane={to} isOpen />}
-      {awaitsOwnersAnswer(note) ? <AnswerForm question={note} beside={actions} /> : <Group gap="xs">{actions}</Group>}
+      <HandoffDecision note={note} size="sm" canClose>
+        <Snooze id={id} size="sm" />
+      </HandoffDecision>
     </>
   );
 }

@@ -64,9 +64,9 @@ export function Snooze({ id, size = "xs" }: { id: string; size?: ButtonProps["si
 }
 
 /** For an open handoff or mail, which may be in its inbox, snoozed, or yet to come. */
-export function SnoozeOrCallOff({ id }: { id: string }): ReactNode {
+export function SnoozeOrCallOff({ id, size }: { id: string; size?: ButtonProps["size"] }): ReactNode {
   const state = useApi("explain", { id }).data?.state;
   if (state === "scheduled") return <CallOff id={id} kind={isMail(id) ? "mail" : "handoff"} />;
   if (state === "snoozed") return <CallOff id={id} kind="snooze" />;
-  return state && state !== "closed" && <Snooze id={id} />;
+  return state && state !== "closed" && <Snooze id={id} size={size} />;
 }

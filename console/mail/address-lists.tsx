@@ -8,17 +8,22 @@ import { Muted } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { announce } from "../parts/notices.js";
 import { Scope } from "../parts/scope.js";
+import { takenOff } from "./list-changes.js";
 
 const LISTS = {
   allow: { title: "Allow list", hint: "Their proven mail is delivered, and the agent may write to them." },
-  block: { title: "Block list", hint: "Their mail is held, whatever another list says." },
+  block: { title: "Block list", hint: "Their mail is held. Blocking an entry takes it off the allow list." },
   approved: { title: "Approved recipients", hint: "The agent may write to them." },
   written_to: { title: "People written to", hint: "Their proven mail is delivered. Each send adds its recipients." },
 } as const;
 
 type ListName = keyof typeof LISTS;
 
+const OPPOSITES: Partial<Record<ListName, "allow" | "block">> = { allow: "block", block: "allow" };
+
 const SHOWN_AT_ONCE = 10;
+/** `Ann <ann@shop.test>`, as a mail program copies it. */
+const NAMED_ADDRESS = /(?<=^|[\s,;>])(?:"[^"]*"|[^<>,;\n@"])*<([^<>]*)>/g;
 
 /** Changed entry by entry, so that nothing here can undo what was added elsewhere. */
 export function AddressLists({ address }: { address: Address }): ReactNode {
@@ -46,9 +51,18 @@ function List({ address: { id }, list, entries }: { address: Address; list: List
   const shown = list === "written_to" ? matching.slice(0, SHOWN_AT_ONCE) : matching.slice(-SHOWN_AT_ONCE);
 
   async function add(field: Fields): Promise<void> {
-    const typed = field("entries").match(/[^\s,;]+/g);
+    const typed = field("entries")
+      .replace(NAMED_ADDRESS, " $1 ")
+      .match(/[^\s,;]+/g);
     if (!typed) throw new Error("Type an address, @domain or @*.domain.");
-    await api.updateAddress({ id, add: { [list]: typed } });
+    const change = () => api.updateAddress({ id, add: { [list]: typed } });
+    const opposite = OPPOSITES[list];
+    if (!opposite) return void (await change());
+    const moved = await takenOff(id, opposite, change);
+    if (moved.length > 0)
+      announce(`Moved ${moved.join(", ")} from “${LISTS[opposite].title}” to “${title}”.`, {
+        undo: () => api.updateAddress({ id, add: { [opposite]: moved } }),
+      });
   }
   async function remove(entry: string): Promise<void> {
     await api.updateAddress({ id, remove: { [list]: [entry] } });

@@ -8,6 +8,7 @@ import { Facts, To } from "../parts/layout.js";
 import { announce } from "../parts/notices.js";
 import { Callout } from "../parts/status.js";
 import { Labels } from "./labels.js";
+import { takenOff } from "./list-changes.js";
 import { mailboxes, nameOf, SenderChecks, subjectOf, Warnings } from "./message.js";
 
 export function HeldMail({ mail }: { mail: DeliverySummary }): ReactNode {
@@ -40,12 +41,15 @@ export function HeldDecision({ mail }: { mail: DeliverySummary }): ReactNode {
     announce(`Released ${nameOf(mail)} to ${lane}${allow_sender ? `, and allowed ${sender}` : ""}.`);
   }
   async function reject(block_sender: boolean): Promise<void> {
-    await api.rejectDelivery({ id, block_sender });
+    const change = () => api.rejectDelivery({ id, block_sender });
+    const disallowed = block_sender ? await takenOff(address_id, "allow", change) : await change().then(() => []);
     async function undo(): Promise<void> {
       await api.reopenDelivery({ id });
       if (block_sender) await api.updateAddress({ id: address_id, remove: { block: [sender] } });
+      if (disallowed.length > 0) await api.updateAddress({ id: address_id, add: { allow: disallowed } });
     }
-    announce(`Rejected ${nameOf(mail)}${block_sender ? `, and blocked ${sender}` : ""}.`, { undo });
+    const also = disallowed.length > 0 ? " That took them off the allow list." : "";
+    announce(`Rejected ${nameOf(mail)}${block_sender ? `, and blocked ${sender}` : ""}.${also}`, { undo });
   }
 
   const allowing = `Later mail from ${sender} reaches ${lane} without being held. ${lane} may also write to them from ${address} without your approval, unless that address always asks.`;

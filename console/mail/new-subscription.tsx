@@ -1,24 +1,33 @@
 import { Checkbox, NativeSelect, SimpleGrid, TextInput } from "@mantine/core";
 import type { ReactNode } from "react";
 import { MAIL_EVENTS } from "../../src/contract/mail-fields.js";
-import type { Output } from "../../src/contract/operations.js";
 import { api } from "../data/api.js";
 import { useApi } from "../data/hooks.js";
 import { NEEDED } from "../mailboxes/login.js";
 import { type Fields, Form, ShownOnce } from "../parts/actions.js";
 import { Section } from "../parts/layout.js";
 
+export interface NewSecret {
+  id: string;
+  url: string;
+  secret: string;
+  /** The subscription was there before, with another secret. */
+  replaces: boolean;
+}
+
 export function NewSubscription(): ReactNode {
-  async function subscribe(field: Fields): Promise<Output<"createSubscription">> {
+  async function subscribe(field: Fields): Promise<NewSecret> {
     const events = MAIL_EVENTS.filter((type) => field(type));
     if (events.length === 0) throw new Error("Tick at least one event.");
-    return api.createSubscription({
+    const before = await api.listSubscriptions({ address: field("address"), limit: 200 });
+    const made = await api.createSubscription({
       address: field("address"),
       url: field("url"),
       // Left out, it also covers the types that are yet to be added.
       events: events.length < MAIL_EVENTS.length ? events : undefined,
       secret: field("secret").trim() || undefined,
     });
+    return { ...made, replaces: before.data.some(({ id }) => id === made.id) };
   }
   return (
     <Section title="New subscription" hint="The URL is called at once, and must echo the challenge that it is sent.">
@@ -48,8 +57,18 @@ export function NewSubscription(): ReactNode {
   );
 }
 
-export function Secret({ of: { url, secret } }: { of: { url: string; secret: string } }): ReactNode {
-  return <ShownOnce what={`This secret signs the calls to ${url}, as Standard Webhooks.`} value={secret} />;
+export function Secret({ of: { id, url, secret, replaces } }: { of: NewSecret }): ReactNode {
+  const earlier = replaces
+    ? " It is the same subscription as before, and its earlier secret also signs for 24 hours."
+    : "";
+  return (
+    <ShownOnce
+      what={`This secret signs the calls to ${url}, as Standard Webhooks.${earlier}`}
+      value={secret}
+      of={id}
+      isInUse={() => api.getSubscription({ id }).then(() => true)}
+    />
+  );
 }
 
 /** With more addresses than a menu can hold, it is typed. */

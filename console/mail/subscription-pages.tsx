@@ -13,7 +13,7 @@ import { Loaded, Paged, Rows } from "../parts/loading.js";
 import { useOutcome } from "../parts/outcome.js";
 import { Callout, Status, Time } from "../parts/status.js";
 import { MailTabs } from "./mail-tabs.js";
-import { NewSubscription, Secret } from "./new-subscription.js";
+import { type NewSecret, NewSubscription, Secret } from "./new-subscription.js";
 
 export function SubscriptionsPage(): ReactNode {
   return (
@@ -44,7 +44,7 @@ export function SubscriptionsPage(): ReactNode {
 export function SubscriptionPage({ id }: { id: string }): ReactNode {
   const found = useApi("getSubscription", { id });
   const [outcome, setOutcome] = useOutcome();
-  const [rotated, setRotated] = useState<{ url: string; secret: string }>();
+  const [rotated, setRotated] = useState<NewSecret>();
   const [, navigate] = useLocation();
   async function resume(): Promise<void> {
     const { pending_events, expired_events } = await api.resumeSubscription({ id });
@@ -54,7 +54,8 @@ export function SubscriptionPage({ id }: { id: string }): ReactNode {
       </Callout>,
     );
   }
-  const rotate = async (): Promise<void> => setRotated(await api.rotateSubscriptionSecret({ id }));
+  const rotate = async (): Promise<void> =>
+    setRotated({ ...(await api.rotateSubscriptionSecret({ id })), replaces: true });
   return (
     <Page title="Mail" aside={<MailTabs />}>
       <Loaded query={found}>

@@ -8,6 +8,7 @@ interface Edit {
   /** What was saved when the person began to change it. */
   over: string | undefined;
   isSecret: boolean;
+  isProse: boolean;
 }
 
 /** What a person has changed in one form. Every other field follows what is saved. */
@@ -27,13 +28,24 @@ export class FormEdits {
     return this.#edits.size > 0;
   }
 
+  /** What the person has written at length, and not sent. */
+  get prose(): string {
+    return [...this.#edits.values()].flatMap((edit) => (edit.isProse && !edit.isSecret ? edit.value : [])).join("\n\n");
+  }
+
   note(field: Field): void {
     if (this.#isFilling) return;
     const [name, value] = [nameOf(field), read(field)];
     const saved = this.#savedAs(name);
     const isAsBefore = value === saved || (value === "" && isSecret(field));
     if (isAsBefore) this.#edits.delete(name);
-    else this.#edits.set(name, { value, over: this.#edits.get(name)?.over ?? saved, isSecret: isSecret(field) });
+    else
+      this.#edits.set(name, {
+        value,
+        over: this.#edits.get(name)?.over ?? saved,
+        isSecret: isSecret(field),
+        isProse: field instanceof HTMLTextAreaElement,
+      });
     this.#keep();
   }
 

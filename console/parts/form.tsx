@@ -9,6 +9,7 @@ import { inPlainWords } from "./plain-words.js";
 import { usePress } from "./press.js";
 import { useScope } from "./scope.js";
 import { Problem } from "./status.js";
+import { useRescue } from "./unsent.js";
 
 export type Fields = (name: string) => string;
 
@@ -46,6 +47,7 @@ function ScopedForm<Result>(props: FormProps<Result> & { draftKey: string | unde
   const [edits] = useState(() => new FormEdits(props.draftKey));
   const [isEdited, setEdited] = useState(edits.isEdited);
   const [outcome, setOutcome] = useOutcome(saved, () => Boolean(form.current?.querySelector("[data-shown-once]")));
+  useRescue(() => edits.prose);
   const latest = useRef(props);
   useLayoutEffect(() => {
     latest.current = props;

@@ -24,6 +24,7 @@ export function guardPresses(): void {
   // What the person moves, or has watched glide into place, is no surprise.
   for (const type of ["scroll", "transitionend"]) addEventListener(type, () => void changedControls(), true);
   addEventListener("click", onClick, true);
+  addEventListener("mousedown", keepFocusThroughSecondClick, true);
   addEventListener("keydown", ignoreRepeatedEnter, true);
 }
 
@@ -34,6 +35,14 @@ function onClick(event: MouseEvent): void {
   const reach = (event as PointerEvent).pointerType === "touch" ? REACH_PX.touch : REACH_PX.mouse;
   lastClick = { x: event.clientX, y: event.clientY, reach, at: performance.now(), target };
   holdWhatIsUnderClick();
+}
+
+/** It falls through the held control, and would take the focus to whatever is behind. */
+function keepFocusThroughSecondClick(event: MouseEvent): void {
+  if (!lastClick || (event.target as Element).closest("input, textarea, select")) return;
+  const { x, y, reach, at } = lastClick;
+  if (performance.now() - at < HELD_FOR_MS && Math.hypot(event.clientX - x, event.clientY - y) <= reach)
+    event.preventDefault();
 }
 
 function ignoreRepeatedEnter(event: KeyboardEvent): void {

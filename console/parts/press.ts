@@ -2,8 +2,10 @@ import { useEffect, useRef } from "react";
 import { WakelaneError } from "../../src/client/transport.js";
 import { isSignedOut } from "../data/api.js";
 import { onAction, useAction } from "../data/hooks.js";
+import { seemsSignedIn, wasCutOff } from "../data/sign-in-state.js";
 import { announce } from "./notices.js";
 import { inPlainWords } from "./plain-words.js";
+import { useOwnPress } from "./unsent.js";
 
 interface Press<Input> {
   /** Does nothing while the last press is under way. */
@@ -28,11 +30,16 @@ export function usePress<Input = void>(does: (input: Input) => Promise<unknown>)
       state.tell?.();
     };
   }, [state]);
+  const asOwn = useOwnPress();
   const action = useAction(async (input: Input) => {
     const path = location.pathname;
+    // On the sign-in page, the same refusal means a wrong password.
+    const wasSignedIn = seemsSignedIn();
+    if (wasSignedIn) wasCutOff.change(() => false);
     try {
-      await does(input);
+      await asOwn(does(input));
     } catch (error) {
+      if (wasSignedIn && isSignedOut(error)) wasCutOff.change(() => true);
       const tell = (): void => {
         if (location.pathname === path && !isSignedOut(error)) announce(inPlainWords(error as Error), { tone: "bad" });
       };

@@ -5,6 +5,7 @@ import { Act } from "./actions.js";
 import { announce, dismissNotice, lastNotice } from "./notices.js";
 import { DisplacedSecrets } from "./shown-once.js";
 import { Callout } from "./status.js";
+import { UnsentTexts } from "./unsent.js";
 
 /** At the foot of the window: what must stay in view though its place on the page has gone. */
 export function Tray(): ReactNode {
@@ -30,6 +31,7 @@ export function Tray(): ReactNode {
           </Group>
         </Callout>
       )}
+      <UnsentTexts />
       <DisplacedSecrets />
     </div>
   );

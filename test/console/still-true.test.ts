@@ -1,0 +1,105 @@
+import type { Page } from "playwright-core";
+import { expect } from "vitest";
+import { openConsole, test } from "../support/browser.js";
+import { DESK, FRIEND } from "../support/mail.js";
+import { startSendingWorld } from "../support/relay.js";
+import { DAY, startWorld } from "../support/world.js";
+import { stopClock } from "./stopped-clock.js";
+
+const button = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("button", { name, exact: true });
+const goTo = (page: Page, name: string) =>
+  page.getByRole("navigation", { name: "Main" }).getByRole("link", { name }).click();
+
+test("only text that another device overtook goes to the tray, a thread takes an answer, and an ended sign-in says so", async () => {
+  const { world, owner, agent, write } = await startSendingWorld({ outbound: "ask" });
+  const { id, thread_id } = await agent.sendHandoff({ to: "owner", summary: "Which title?" });
+  const page = await openConsole(world);
+  const answer = page.getByLabel("Your answer to agent");
+  await answer.fill("Left behind");
+  await goTo(page, "Lanes");
+  await page.goto(`${world.server.url}/threads/${thread_id}`);
+  await answer.fill("Thought better of");
+  await button(page, "Close").click();
+  await button(page, "Reopen").click();
+  await answer.fill("The first");
+  await button(page, "Answer and close").click();
+  await page.getByText("Your answer went to agent.").waitFor();
+  expect((await owner.getHandoff({ id })).status).toBe("closed");
+
+  const second = await agent.sendHandoff({ to: "owner", summary: "Which picture?" });
+  const approval = (await write()).approval_id as string;
+  await goTo(page, "Home");
+  await page.getByRole("article").filter({ hasText: "Which picture?" }).getByRole("textbox").fill("The dog");
+  await button(page, "Correct").click();
+  await page.getByLabel("Text", { exact: true }).fill("Better words");
+  await page.getByLabel("Comment for the agent").fill("Be brief");
+  await owner.closeHandoff({ id: second.id });
+  await owner.reject({ id: approval });
+  const rescued = async () => (await page.locator(".tray code").allTextContents()).sort();
+  await expect.poll(rescued, { timeout: 30_000 }).toEqual(["Better words\n\nBe brief", "The dog"]);
+
+  await goTo(page, "Lanes");
+  await page.getByLabel("New lane").fill("late");
+  await page.route("**/v1/lanes", async (route) => {
+    if (route.request().method() !== "POST") return route.fallback();
+    await page.context().clearCookies();
+    await route.fulfill({ status: 401, json: { error: { code: "unauthorized", message: "Sign in." } } });
+  });
+  await page.getByLabel("New lane").press("Enter");
+  await page.getByText("Your sign-in has ended, so your last action was not carried out.").waitFor();
+});
+
+test("the guide keeps its secrets over Back and until they end, and speaks only of its own handoff", async () => {
+  const world = await startWorld();
+  const { owner } = world;
+  const page = await openConsole(world);
+  await page.getByLabel("New lane").fill("helper");
+  await button(page, "Create lane").click();
+  await page.getByLabel("Wake URL").fill(world.receiver.url);
+  await button(page, "Save wake target").click();
+  const secrets = async () => (await page.getByText(/^(wlk|wksec|whsec)_/).allInnerTexts()).sort();
+  await expect.poll(secrets, { timeout: 30_000 }).toHaveLength(3);
+  const shown = await secrets();
+  await goTo(page, "Lanes");
+  await page.getByRole("heading", { name: "All lanes" }).waitFor();
+  await page.goBack();
+  await expect.poll(secrets, { timeout: 30_000 }).toEqual(shown);
+
+  await owner.sendHandoff({ to: "helper", summary: "Other work" });
+  await world.settle();
+  await button(page, "Send a handoff").click();
+  await page.getByText("The quiet period holds its wake").waitFor();
+  expect(await page.getByText("helper was woken, and").count()).toBe(0);
+  await world.pass(DAY);
+  await page.getByText("helper was woken, and").waitFor();
+
+  for (const { id } of (await owner.listKeys({ lane: "helper" })).data) await owner.revokeKey({ id });
+  await owner.deleteWakeTarget({ lane: "helper" });
+  await expect.poll(secrets, { timeout: 30_000 }).toEqual([]);
+});
+
+test("subscribing again shows one secret, a list says what it moved, and a double click keeps the focus", async () => {
+  const { world, owner } = await startSendingWorld();
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/mail/subscriptions`);
+  for (const caption of ["This secret signs the calls", "its earlier secret also signs for 24 hours"]) {
+    await page.getByLabel("Address").selectOption(DESK);
+    await page.getByLabel("URL").fill(world.receiver.url);
+    await button(page, "Subscribe").click();
+    await page.getByText(caption).waitFor();
+  }
+  expect([await page.getByText(/^whsec_/).count(), (await owner.listSubscriptions()).data.length]).toEqual([1, 1]);
+
+  await page.goto(`${world.server.url}/mail/addresses`);
+  await page.getByLabel("Add to Block list").fill(`Ann Lee <${FRIEND}>`);
+  await button(page.getByRole("group", { name: "Block list" }), "Add").click();
+  await page.getByText(`Moved ${FRIEND} from “Allow list” to “Block list”.`).waitFor();
+  await button(page, "Undo").click();
+  await page.getByText("Undone.").waitFor();
+  expect(await owner.getAddress({ id: DESK })).toMatchObject({ allow: [FRIEND], block: [] });
+
+  await page.goto(`${world.server.url}/lanes/agent`);
+  const { doubleClick } = await stopClock(page);
+  await doubleClick(button(page, "Pause lane"), 200);
+  expect(await page.locator("button:focus").allInnerTexts()).toEqual(["Resume lane"]);
+});
