@@ -66,6 +66,18 @@ test("what a sign-in subscribes belongs to the key that began it, and ends with 
   expect((await owner.revokeKey({ id })).ended_subscriptions).toEqual([made.json.id]);
 });
 
+test("the owner who signs in anew and subscribes the same again has one subscription", async () => {
+  const { world, owner } = await startMailWorld();
+  const body = { address: DESK, url: world.receiver.url };
+
+  for (const _ of [1, 2]) {
+    const { cookie } = await signIn(world, await newToken(world));
+    await world.http("POST", "/v1/subscriptions", { key: "", body, headers: { cookie, ...CONSOLE } });
+  }
+
+  expect((await owner.listSubscriptions()).data).toHaveLength(1);
+});
+
 test("a password signs in, ends other sign-ins when set, and cannot be guessed at length; a link still works then", async () => {
   const world = await startWorld();
   const earlier = await signIn(world, await newToken(world));

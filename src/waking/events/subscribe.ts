@@ -53,8 +53,10 @@ export async function createSubscription(
 
 /** An agent that subscribes at every start keeps one subscription, and so is not woken twice. */
 async function findSame({ db }: Context, { address, keyId, url, events }: Wanted): Promise<string | undefined> {
+  // Each sign-in by link has an id of its own, and all are the one owner.
+  const isSameMaker = sql`(key_id = ${keyId} OR (SELECT count(*) FROM keys WHERE id IN (key_id, ${keyId}) AND kind = 'sign_in') = 2)`;
   const same = await db.find<{ id: string }>(sql`
-    SELECT id FROM subscriptions WHERE address_id = ${address.id} AND key_id = ${keyId} AND url = ${url} AND coalesce(events, '') = ${events ?? ""}`);
+    SELECT id FROM subscriptions WHERE address_id = ${address.id} AND ${isSameMaker} AND url = ${url} AND coalesce(events, '') = ${events ?? ""}`);
   return same?.id;
 }
 
