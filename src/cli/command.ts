@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { type Client, createClient, DEFAULT_URL } from "../client/index.js";
+import { kindOfId } from "../contract/item-kinds.js";
 import { messageOf, SetupError } from "../platform/errors.js";
 import { decodeUtf8 } from "../platform/text.js";
 import { say, sayJson } from "./output.js";
@@ -126,4 +127,9 @@ export function untilStopped(): Promise<void> {
 
 export function repeated(value: string, earlier: string[] | undefined): string[] {
   return [...(earlier ?? []), value];
+}
+
+/** For a command that takes the id of a mail or of something else, as it was typed. */
+export function isMail(id: string): boolean {
+  return kindOfId(id.trim().toLowerCase()) === "mail";
 }

@@ -1,16 +1,12 @@
 import { SetupError } from "../../platform/errors.js";
-import { api, listing, type Parent, print, printing, wholeNumber } from "../command.js";
+import { api, isMail, listing, type Parent, print, printing, wholeNumber } from "../command.js";
 import { openLocalFile, upload } from "../local-file.js";
 import { pageTable, time } from "../output.js";
 import { download, save } from "../save.js";
 import { describeFile, printText } from "../show-files.js";
 import { showDelivery } from "../show-mail.js";
 
-/** A note lists mail among its files, so whatever id it shows can be read and saved here. */
-function isMail(id: string): boolean {
-  return /^\s*dlv_/i.test(id);
-}
-
+/** A note lists mail among its files, so the id of a mail can be read and saved here too. */
 export function addFileCommands(program: Parent): void {
   const files = program.command("file").description("the files that handoffs, notes, results and mail carry");
 

@@ -2,6 +2,7 @@ import { type Conditions, HOOK_KINDS, type Hook, type HookCall, type HookKind } 
 import { readConditions, writeConditions } from "../../contract/typed-conditions.js";
 import { messageOf, SetupError } from "../../platform/errors.js";
 import { counted } from "../../platform/text.js";
+import { isLocalUrl } from "../../platform/urls.js";
 import { api, listing, type Parent, print, printing, repeated, textFrom } from "../command.js";
 import { facts, indented, pageTable, time } from "../output.js";
 import { askPassword, hasTerminal } from "../prompts.js";
@@ -135,14 +136,14 @@ async function readSecret(): Promise<string> {
 function showHook(hook: Hook, secret?: string): string {
   const { name, lane, kind, url, held, instructions } = hook;
   const when = writeConditions(hook.when).join(" and ") || "every call";
-  const isLocal = /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname);
   return [
     facts({ name, lane, kind, url, secret, when, held: held || undefined }),
     instructions && indented(instructions),
     secret && "Give the sender the URL and the secret. The secret is not shown again.",
     hook.needs_secret &&
       `Give the sender the URL. It then shows a secret: \`wakelane hook set ${name} --secret-stdin\` takes it.`,
-    isLocal && "Only this machine can reach that URL. Behind a tunnel, use the tunnel's host with the same path.",
+    isLocalUrl(url) &&
+      "Only this machine can reach that URL. Behind a tunnel, use the tunnel's host with the same path.",
   ]
     .filter(Boolean)
     .join("\n\n");

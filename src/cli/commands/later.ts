@@ -1,6 +1,6 @@
 import type { LaterWork } from "../../contract/later.js";
 import { SetupError } from "../../platform/errors.js";
-import { api, listing, type Parent, print, printing } from "../command.js";
+import { api, isMail, listing, type Parent, print, printing } from "../command.js";
 import { localTime } from "../local-time.js";
 import { pageTable } from "../output.js";
 import { atOption, inOption, whenFrom } from "../when-options.js";
@@ -19,7 +19,7 @@ export function addLaterCommands(program: Parent): void {
     .action(async (id, { json, ...when }) => {
       const until = whenFrom(when);
       if (until === undefined) throw new SetupError('Say until when, as with --in 3d or --at "tomorrow 09:00".');
-      const snooze = /^\s*dlv_/i.test(id) ? api().snoozeDelivery : api().snoozeHandoff;
+      const snooze = isMail(id) ? api().snoozeDelivery : api().snoozeHandoff;
       print(json, await snooze({ id, until }), (snoozed) => `Snoozed ${snoozed.id} until ${localTime(snoozed.until)}.`);
     });
 

@@ -1,6 +1,6 @@
 import { codeOf, messageOf, SetupError } from "../../platform/errors.js";
 import { budgetIn, dollarsFrom, type Limits, limitFrom, showBudget, tokensFrom } from "../amounts.js";
-import { api, type Parent, print, printing } from "../command.js";
+import { api, isMail, type Parent, print, printing } from "../command.js";
 import { showRetried } from "../retry-text.js";
 
 export function addSteeringCommands(program: Parent): void {
@@ -21,7 +21,7 @@ export function addSteeringCommands(program: Parent): void {
   printing(program, "reopen", "bring back a closed handoff, or a rejected or closed mail (owner)")
     .argument("<id>")
     .action(async (id, { json }) => {
-      if (!/^\s*dlv_/i.test(id))
+      if (!isMail(id))
         return print(
           json,
           await api().reopenHandoff({ id }),

@@ -1,4 +1,5 @@
 import { SECOND } from "../../platform/time.js";
+import { isLocalUrl } from "../../platform/urls.js";
 import { bearer, on429, preset } from "./preset.js";
 import type { Transport } from "./transport.js";
 
@@ -16,7 +17,7 @@ export const ntfy: Transport = preset({
   prompt: null,
   request({ url, secret, gists, link }) {
     // On a phone, that address is the phone itself.
-    const click = /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(link).hostname) ? undefined : link;
+    const click = isLocalUrl(link) ? undefined : link;
     return {
       // JSON goes to the server's root, with the topic inside.
       url: new URL(".", url).href,
