@@ -90,6 +90,11 @@ export function onBehalfOf(services: Services, caller: Caller): Services {
   return { ...services, authorize };
 }
 
+/** An expression: the id of the caller's key, or of the key that it was signed in with. Null for a sign-in that took no key. */
+export function keyBehind({ keyId }: Caller): Sql {
+  return sql`(SELECT CASE kind WHEN 'key' THEN id ELSE parent_id END FROM keys WHERE id = ${keyId})`;
+}
+
 function requireValid({ services }: Context, key: Validity | undefined): asserts key {
   if (!key) throw unauthorized("This key is not known here. Check that it was copied whole, and is for this server.");
   if (key.revoked_at !== null) throw unauthorized("This key was revoked. Ask the owner for a new one.");

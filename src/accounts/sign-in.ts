@@ -16,7 +16,7 @@ import type { Rate } from "../platform/runtime/rate-limiter.js";
 import { row, sql } from "../platform/store/sql.js";
 import { DAY, isoTime, MINUTE } from "../platform/time.js";
 import { accountById, accountNamed } from "./accounts.js";
-import { authenticate, type Caller, confirm, unauthorized } from "./caller.js";
+import { authenticate, type Caller, confirm, keyBehind, unauthorized } from "./caller.js";
 import { endSignIns } from "./keys.js";
 import { ownerLane } from "./lanes.js";
 import { hashPassword, isPassword } from "./passwords.js";
@@ -138,7 +138,7 @@ export async function setPassword(
       sql`SELECT 1 FROM accounts WHERE id = ${caller.account.id} AND password_hash IS NOT NULL`,
     );
     // A password is only as good as the key that set it, and ends with that key.
-    const setBy = sql`(SELECT CASE kind WHEN 'key' THEN id ELSE parent_id END FROM keys WHERE id = ${caller.keyId})`;
+    const setBy = keyBehind(caller);
     await db.run(
       sql`UPDATE accounts SET password_hash = ${hash}, password_key_id = ${setBy} WHERE id = ${caller.account.id}`,
     );

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { z } from "zod";
-import type { Caller } from "../../accounts/caller.js";
+import { type Caller, keyBehind } from "../../accounts/caller.js";
 import type { Input, Output } from "../../contract/operations.js";
 import { PASSES_THROUGH_TELEGRAM, TELEGRAM_API, type Telegram } from "../../contract/telegram.js";
 import { review } from "../../inbox/alerts.js";
@@ -60,7 +60,7 @@ export async function setTelegram(
       token: vault.seal(access.token),
       username,
       key_id: await issueChatKey(writing, caller),
-      parent_key_id: sql`(SELECT CASE kind WHEN 'key' THEN id ELSE parent_id END FROM keys WHERE id = ${caller.keyId})`,
+      parent_key_id: keyBehind(caller),
       sign_in_id: sql`(SELECT id FROM keys WHERE id = ${caller.keyId} AND kind = 'sign_in')`,
       code: vault.seal(randomHex(32)),
       code_expires_at: writing.now + CODE_LASTS,
