@@ -4,7 +4,7 @@ import { lockLanes } from "../accounts/lanes.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Input } from "../contract/operations.js";
 import { requireListable } from "../files/listings.js";
-import { findAskingWork, startWaiting } from "../inbox/asks.js";
+import { findAskingWork, startWaiting, whoIs } from "../inbox/asks.js";
 import { timeAhead } from "../inbox/later.js";
 import { invalid, notFound } from "../platform/errors.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
@@ -63,7 +63,7 @@ export async function sendHandoff(context: WriteContext, caller: Caller, input: 
     body: body ?? "",
     files,
   });
-  await startWaiting(context, caller.lane, work, note.id, lane.name === OWNER_LANE ? "owner" : "other", at);
+  await startWaiting(context, caller.lane, work, note.id, whoIs(lane.name), at);
   return viewNote(context, note);
 }
 

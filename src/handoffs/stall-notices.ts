@@ -1,6 +1,6 @@
 import { OWNER_LANE } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
-import { itemBehind, startWaiting } from "../inbox/asks.js";
+import { itemBehind, startWaiting, whoIs } from "../inbox/asks.js";
 import type { Item } from "../inbox/item.js";
 import { isGivenUp } from "../inbox/item.js";
 import { itemAt, lockItems } from "../inbox/items.js";
@@ -60,14 +60,7 @@ export async function waitAgain(
 ): Promise<void> {
   const released = about ? await lockItems(context, sender, sql`seq = ${itemBehind(about)} AND waits_for IS NULL`) : [];
   const waiting = await lockItems(context, sender, sql`waits_for = ${id}`);
-  await startWaiting(
-    context,
-    sender,
-    [...waiting, ...released],
-    id,
-    to_lane === OWNER_LANE ? "owner" : "other",
-    askedAt,
-  );
+  await startWaiting(context, sender, [...waiting, ...released], id, whoIs(to_lane), askedAt);
 }
 
 /** An agent that answers on the thread and never closes anything has done the work. */

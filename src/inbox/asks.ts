@@ -20,6 +20,11 @@ import { move } from "./move.js";
 /** An agent that takes longer has most likely never heard. A person has as long as an approval lasts. */
 export const WAITS = { owner: 7 * DAY, other: DAY };
 
+/** Who is waited for, when a handoff is to the lane of this name. */
+export function whoIs(lane: string | null): keyof typeof WAITS {
+  return lane === OWNER_LANE ? "owner" : "other";
+}
+
 /** Only the lane's latest notes and events are looked through, which bounds the cost. */
 const LOOKED_AT = 200;
 

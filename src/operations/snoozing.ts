@@ -1,9 +1,8 @@
 import type { Caller } from "../accounts/caller.js";
-import { OWNER_LANE } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
 import type { Snoozed, Snoozing } from "../contract/later.js";
 import { lockHandoff, requireRecipientOrOwner } from "../handoffs/inbox.js";
-import { moveWait } from "../inbox/asks.js";
+import { moveWait, whoIs } from "../inbox/asks.js";
 import { snoozeItem } from "../inbox/snoozing.js";
 import { findReadableDelivery, lockDelivery, setOpenness } from "../mail/delivery-rows.js";
 import { conflict } from "../platform/errors.js";
@@ -17,10 +16,8 @@ export async function snoozeHandoff(context: WriteContext, caller: Caller, { id,
   const { from_lane_id, to_lane } = handoff;
   const snoozed = await snoozeItem(context, caller, handoff.item_seq, until);
   // Its sender would otherwise be woken each day to hear that there is no answer yet.
-  if (from_lane_id !== null) {
-    const whom = to_lane === OWNER_LANE ? "owner" : "other";
-    await moveWait(context, await laneById(context, from_lane_id), id, whom, Date.parse(snoozed.until));
-  }
+  if (from_lane_id !== null)
+    await moveWait(context, await laneById(context, from_lane_id), id, whoIs(to_lane), Date.parse(snoozed.until));
   return snoozed;
 }
 
