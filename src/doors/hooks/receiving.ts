@@ -24,7 +24,7 @@ export async function receiveCall(
   { hookId, header, isSmall, readBody }: Knock,
 ): Promise<object | undefined> {
   let hook = await requireHook(services, hookId);
-
+  let isVerified = false;
   try {
     if (!isSmall) verify(readContext(services), hook, header);
     const body = await readBody();
@@ -32,11 +32,14 @@ export async function receiveCall(
     // A body can take minutes, in which the owner may have replaced the secret.
     hook = await requireHook(services, hookId);
     verify(readContext(services), hook, header, body);
-
+    isVerified = true;
     return await answer(services, hook, header, body);
   } catch (error) {
-    if (error instanceof Refusal && error.status !== 404)
-      await (error.status === 401 ? logUnverified : logTurnedAway)(services, hook, error.message);
+    if (error instanceof Refusal && error.status !== 404) {
+      // A call that was too large to read, or came at a busy moment, may well have been the sender's.
+      const wasTurnedAway = isVerified || error.status === 413 || error.status === 429;
+      await (wasTurnedAway ? logTurnedAway : logUnverified)(services, hook, error.message);
+    }
     throw error;
   }
 }

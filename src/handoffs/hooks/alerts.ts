@@ -54,12 +54,15 @@ export const hookIsFlooded: Alert = {
     const link = `/webhooks/${id}`;
     const advice = "Narrow its filter, or give up the held calls.";
     const commands = [`hook log ${hook.name}`, `hook set ${hook.name} --when`, `hook drop-held ${hook.name}`];
+    const [oldest] = await oldestHeld(context, hook, 1);
+    const isHolding = oldest !== undefined && context.now - oldest.at >= HELD_TOO_LONG;
     if (context.now - hook.turned_away_at < DAY) {
-      const body = `They were over a limit that its log names. GitHub does not try again by itself, so have it deliver those that matter again. ${advice}`;
+      const body =
+        "They were over a limit that its log names. GitHub does not try again by itself, so have it deliver those that matter again." +
+        (isHolding ? ` It is also holding other calls back, which are kept. ${advice}` : "");
       return { summary: `The hook ${hook.name} has had to turn calls away`, body, link, commands };
     }
-    const [oldest] = await oldestHeld(context, hook, 1);
-    if (!oldest || context.now - oldest.at < HELD_TOO_LONG) return undefined;
+    if (!isHolding) return undefined;
     const body = `They are kept, and reach ${hook.lane} several to a handoff as it closes the earlier ones. ${advice}`;
     return { summary: `The hook ${hook.name} is holding calls back`, body, link, commands };
   },

@@ -2,7 +2,7 @@ import { accountById, planOf } from "../../accounts/accounts.js";
 import { OWNER_LANE } from "../../accounts/caller.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { sql } from "../../platform/store/sql.js";
-import { DAY, HOUR, MINUTE } from "../../platform/time.js";
+import { DAY, HOUR, MINUTE, startOfDay } from "../../platform/time.js";
 import { changeHook, type HookRow } from "./hook-rows.js";
 
 /** How many handoffs a hook may make, and how soon. This is what bounds the cost of a storm. */
@@ -31,6 +31,8 @@ export async function reasonToHold(context: Context, hook: HookRow): Promise<str
   if (own >= MOST_OPEN || (own > 0 && open.length >= MOST_OPEN_IN_LANE))
     return "It came while the lane had too many open handoffs from hooks.";
   if (await haveHadTheirRuns(context, hook)) return "It came when hooks had had half of the lane's runs for the hour.";
+  if (await isHalfOfBudgetSpent(context, hook))
+    return "It came when the lane had spent half of its daily budget, so the hook makes one handoff an hour.";
   const { burst, everyMs } = await paceOf(context, hook);
   if (owedMs(context, hook, { burst, everyMs }) <= (burst - 1) * everyMs) return undefined;
   return `The hook has made many handoffs, so the next comes within ${Math.ceil(everyMs / MINUTE)} minutes.`;
@@ -45,6 +47,16 @@ async function haveHadTheirRuns({ db, now }: Context, hook: HookRow): Promise<bo
   if (!runner?.max_per_hour) return false;
   const lastHour = sql`FROM items WHERE lane_id = ${hook.lane_id} AND substr(sender, 1, 5) = 'hook:' AND landed_at BETWEEN ${now - HOUR + 1} AND ${now}`;
   return (await db.count(lastHour)) >= runner.max_per_hour * SHARE_OF_ALLOWANCE;
+}
+
+/** A storm could otherwise spend in minutes what other work needs for the rest of the day. */
+async function isHalfOfBudgetSpent({ db, now }: Context, hook: HookRow): Promise<boolean> {
+  if (hook.last_handoff_at <= now - HOUR) return false;
+  const spent = await db.find(sql`
+    SELECT 1 FROM budgets JOIN spending ON spending.lane_id = budgets.lane_id
+    WHERE budgets.lane_id = ${hook.lane_id} AND spending.at >= ${startOfDay(now)}
+      AND (2 * spending.micro_usd >= budgets.micro_usd OR 2 * (coalesce(input_tokens, 0) + coalesce(output_tokens, 0)) >= budgets.tokens)`);
+  return spent !== undefined;
 }
 
 export async function spendTurn(context: WriteContext, hook: HookRow): Promise<void> {
