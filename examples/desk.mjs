@@ -4,8 +4,8 @@ import { createClient, work } from "wakelane/client";
 const inbox = createClient({ url: process.env.WAKELANE_URL, key: process.env.WAKELANE_KEY });
 
 // A mail comes back each time that something we asked about it is answered. The keys make the sends safe to repeat after a crash.
-async function answer({ id, subject, results: [stock], decisions }) {
-  if (decisions.length > 0) return;
+async function answer({ id, subject, results: [stock], unanswered, decisions }) {
+  if (unanswered.length > 0 || decisions.length > 0) return;
   if (!stock) {
     await inbox.sendHandoff(
       { to: "stock", summary: "Check the stock", body: subject, about: id },

@@ -15,6 +15,7 @@ const approval = approvalOperations.getApproval.output;
 const history = {
   attempt: z.int().describe("1, and one more for each try that it has used up."),
   results: z.array(note).describe("The results of the handoffs that you sent about it, oldest first."),
+  unanswered: z.array(note).describe("Those of them that have no result: still open, or closed without one."),
   decisions: z.array(approval).describe("The decided approvals that you asked for about it, oldest first."),
 };
 

@@ -77,7 +77,11 @@ export async function startWaiting(
   whom: keyof typeof WAITS,
   askedAt = context.now,
 ): Promise<void> {
-  await move(context, lane, work, { type: "asked", ask: { id, until: askedAt + WAITS[whom] } });
+  await move(context, lane, work, { type: "asked", ask: askOf(id, whom, askedAt) });
+}
+
+export function askOf(id: string, whom: keyof typeof WAITS, askedAt: number): Ask {
+  return { id, until: askedAt + WAITS[whom] };
 }
 
 /** The answer can no longer come before `askedAt`, or no longer need be waited for until after it. */

@@ -1,4 +1,4 @@
-import type { Caller } from "../accounts/caller.js";
+import { type Caller, OWNER_LANE } from "../accounts/caller.js";
 import { SERVER_SENDER } from "../accounts/lanes.js";
 import { findApproval } from "../approvals/approval-rows.js";
 import type { Approval } from "../contract/approvals.js";
@@ -8,24 +8,21 @@ import { getNote } from "../handoffs/notes.js";
 import type { Item } from "../inbox/item.js";
 import { findReadableDelivery, viewDelivery } from "../mail/delivery-rows.js";
 import type { Context } from "../platform/runtime/context.js";
-import { pageAlong } from "../platform/store/paging.js";
-import { sql } from "../platform/store/sql.js";
+import { type Sql, sql } from "../platform/store/sql.js";
 import { inFull } from "./approving.js";
 
 /** A piece of work as a loop's handler is given it: in full, and with the answers to what was asked about it. */
 
-/** How many of the lane's latest notes, and of its latest approvals, are looked through for its asks. */
-const LOOKED_AT = 5000;
 const MOST_ANSWERS = 20;
 
 /** `item` is as it was before the claim. */
 export async function viewPiece(context: Context, caller: Caller, item: Item): Promise<Piece> {
   const { kind, object_id: id } = item;
-  const isNew = item.read_at === null && item.reason === null;
   const history = {
     attempt: item.tries + 1,
-    results: isNew ? [] : await resultsAbout(context, caller, id),
-    decisions: isNew ? [] : await decisionsAbout(context, caller, id),
+    results: await notesIn(context, caller, resultsAbout(caller, id)),
+    unanswered: await notesIn(context, caller, unansweredAbout(caller, id)),
+    decisions: await decisionsAbout(context, caller, id),
   };
   if (kind === "decision") return { type: kind, ...(await viewDecision(context, caller, id)), ...history };
   if (kind === "mail")
@@ -48,27 +45,52 @@ async function viewDecision(context: Context, caller: Caller, id: string): Promi
   return inFull(context, caller, await findApproval(context, caller, id));
 }
 
-async function resultsAbout(context: Context, caller: Caller, id: string): Promise<Note[]> {
-  const latest = pageAlong(
-    { table: "notes", index: "notes_by_author", key: ["from_lane_id", caller.lane.id] },
-    { limit: LOOKED_AT - 1 },
+/** `rows` are those of `notes`, from FROM on. */
+async function notesIn(context: Context, caller: Caller, rows: Sql): Promise<Note[]> {
+  const latest = await context.db.all<{ id: string }>(
+    sql`SELECT notes.id ${rows} ORDER BY notes.seq DESC LIMIT ${MOST_ANSWERS}`,
   );
-  const results = await context.db.all<{ id: string }>(sql`
-    SELECT result.id FROM (SELECT id, about ${latest}) AS ask JOIN notes AS result ON result.result_of = ask.id
-    WHERE ask.about = ${id} ORDER BY result.seq DESC LIMIT ${MOST_ANSWERS}`);
-  return Promise.all(results.reverse().map((result) => getNote(context, caller, result)));
+  return Promise.all(latest.reverse().map((note) => getNote(context, caller, note)));
+}
+
+function resultsAbout({ lane }: Caller, id: string): Sql {
+  return sql`FROM notes AS ask JOIN notes ON notes.result_of = ask.id AND notes.round = ask.round
+    WHERE ask.about = ${id} AND ask.from_lane_id + 0 = ${lane.id}`;
+}
+
+/** What the lane has asked of others about it, and has neither cancelled nor had a result for. */
+function unansweredAbout({ lane }: Caller, id: string): Sql {
+  return sql`
+    FROM notes WHERE notes.about = ${id} AND notes.from_lane_id + 0 = ${lane.id} AND notes.to_lane_id <> ${lane.id} AND notes.outcome IS NULL
+      AND NOT EXISTS (SELECT 1 FROM notes AS result WHERE result.result_of = notes.id AND result.round = notes.round)`;
 }
 
 async function decisionsAbout(context: Context, caller: Caller, id: string): Promise<Approval[]> {
-  const latest = (["approved", "rejected", "failed"] as const)
-    .map(
-      (status) => sql`SELECT * FROM (
-        SELECT id, seq, about FROM approvals WHERE lane_id = ${caller.lane.id} AND status = ${status}
-        ORDER BY seq DESC LIMIT ${LOOKED_AT}) AS latest`,
-    )
-    .reduce((all, part) => sql`${all} UNION ALL ${part}`);
-  const decided = await context.db.all<{ id: string }>(
-    sql`SELECT id FROM (${latest}) AS ask WHERE about = ${id} ORDER BY seq DESC LIMIT ${MOST_ANSWERS}`,
-  );
+  const decided = await context.db.all<{ id: string }>(sql`
+    SELECT id FROM approvals WHERE about = ${id} AND lane_id + 0 = ${caller.lane.id} AND status <> 'pending'
+    ORDER BY seq DESC LIMIT ${MOST_ANSWERS}`);
   return Promise.all(decided.reverse().map((approval) => viewDecision(context, caller, approval.id)));
+}
+
+export interface MissingAnswer {
+  id: string;
+  /** The name of the lane that was asked. */
+  asked: string;
+  /** No answer can come before this, if the ask is set for later or snoozed. */
+  not_before: number | null;
+  /** None will come if this is set. */
+  closed_at: number | null;
+}
+
+/** One of the lane's asks about a piece that has had no answer. Those that may still get one come first. */
+export function missingAnswer({ db }: Context, caller: Caller, id: string): Promise<MissingAnswer | undefined> {
+  return db.find(sql`
+    SELECT * FROM (
+      SELECT notes.id, (SELECT name FROM lanes WHERE id = notes.to_lane_id) AS asked,
+        (SELECT deadline FROM items WHERE seq = notes.item_seq AND put_off IS NOT NULL) AS not_before,
+        (SELECT closed_at FROM items WHERE seq = notes.item_seq) AS closed_at
+      ${unansweredAbout(caller, id)}
+      UNION ALL
+      SELECT id, ${OWNER_LANE}, NULL, NULL FROM approvals WHERE about = ${id} AND lane_id + 0 = ${caller.lane.id} AND status = 'pending'
+    ) AS asks ORDER BY closed_at IS NOT NULL LIMIT 1`);
 }

@@ -2,14 +2,16 @@ import type { Caller } from "../accounts/caller.js";
 import type { Input, Output } from "../contract/operations.js";
 import { closeHandoff } from "../handoffs/close.js";
 import { lockHandoff } from "../handoffs/inbox.js";
+import { askOf, whoIs } from "../inbox/asks.js";
 import type { Item } from "../inbox/item.js";
 import { closeItem, move } from "../inbox/move.js";
 import { lockDelivery } from "../mail/delivery-rows.js";
 import { closeDelivery } from "../mail/receiving/decide.js";
 import { codeOf } from "../platform/errors.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
+import { announce } from "../platform/runtime/context.js";
 import { giveBack, heldItem, takeItem } from "../waking/workers/holding.js";
-import { viewPiece } from "./pieces.js";
+import { missingAnswer, viewPiece } from "./pieces.js";
 
 /** A loop serves handoffs, mail and decisions alike, so reading and closing its pieces stands above those domains. */
 
@@ -55,6 +57,17 @@ export async function finishWork(
   }
 
   const id = item.object_id;
+  // The handler may have asked only under an old idempotency key, which starts no wait. To close the piece would lose it.
+  const missing = isSilent ? await missingAnswer(context, caller, id) : undefined;
+  if (missing) {
+    await giveBack(context, lane, item, {
+      waitsFor: askOf(missing.id, whoIs(missing.asked), missing.not_before ?? context.now),
+    });
+    if (missing.closed_at !== null)
+      await announce(context, { type: "ask.ended", lane, object_id: missing.id, answerSeq: null });
+    return { status: "left_open" };
+  }
+
   if (item.kind === "handoff") await closeHandoff(context, caller, { id, ...(takesResult && answer) });
   else if (item.kind === "mail") await closeDelivery(context, caller, { id });
   else await closeItem(context, lane, item.seq);

@@ -109,6 +109,62 @@ test.for(["before", "after"])(
   },
 );
 
+/** Takes pieces until this one comes, and closes those before it. */
+async function takeUntil(agent: Client, id: string) {
+  for (;;) {
+    const held = await take(agent);
+    if (!held.piece || held.piece.id === id) return held;
+    await held.finish();
+  }
+}
+
+test("to return nothing does not close work while one of its asks is open", async () => {
+  const { owner, planner, coder, id, stateOf } = await startTeam();
+  const held = await take(coder);
+  const approval = await coder.requestApproval({ summary: "May I?", about: id });
+  const colour = await coder.sendHandoff({ to: "planner", summary: "Which colour?", about: id });
+  const size = await coder.sendHandoff({ to: "planner", summary: "Which size?", about: id });
+  await held.finish();
+  await planner.closeHandoff({ id: size.id, result: "Large" });
+
+  const again = await takeUntil(coder, id);
+  expect(again.piece).toMatchObject({ results: [{ body: "Large" }], unanswered: [{ id: colour.id, status: "open" }] });
+  expect([await again.finish(), await stateOf(id)]).toEqual(["left_open", "waiting"]);
+  await owner.approve({ id: approval.id });
+  await planner.closeHandoff({ id: colour.id, result: "Blue" });
+
+  const last = await takeUntil(coder, id);
+  expect(last.piece).toMatchObject({ attempt: 1, unanswered: [], decisions: [{ status: "approved" }] });
+  expect(await last.finish()).toBe("closed");
+});
+
+test.for(["nothing", "a result"])("after an ask is closed with no answer, the handler returns %s", async (what) => {
+  const { world, owner, planner, coder, id } = await startTeam();
+  const held = await take(coder);
+  const ask = await coder.sendHandoff({ to: "planner", summary: "Which colour?", about: id });
+  await held.finish();
+  await planner.closeHandoff({ id: ask.id });
+  const again = await take(coder);
+  expect(again.piece).toMatchObject({ id, attempt: 2, unanswered: [{ id: ask.id, status: "closed" }] });
+
+  if (what === "a result") return expect(await again.finish({ result: "I chose red" })).toBe("closed");
+  expect(await again.finish()).toBe("left_open");
+  for (const _ of [3, 4]) expect(await (await take(coder)).finish()).toBe("left_open");
+  await world.settle();
+  expect((await take(coder)).piece).toBeNull();
+  expect(await notesToOwner(owner)).toEqual([expect.stringContaining("answer")]);
+});
+
+test("work that is moved away and back still comes with its answers", async () => {
+  const { owner, planner, coder, id } = await startTeam();
+  const ask = await coder.sendHandoff({ to: "planner", summary: "Which colour?", about: id });
+  await planner.closeHandoff({ id: ask.id, result: "Blue" });
+
+  for (const to of ["owner", "coder"]) await owner.reassignHandoff({ id, to });
+
+  expect((await take(coder)).piece).toMatchObject({ id, results: [{ body: "Blue" }] });
+});
+
 test("a word on progress in the thread does not cost a handler its result", async () => {
   const { coder, id } = await startTeam();
   const held = await take(coder);

@@ -1,6 +1,6 @@
 import type { Caller } from "../../accounts/caller.js";
 import type { Input, Output } from "../../contract/operations.js";
-import type { Item } from "../../inbox/item.js";
+import type { Ask, Item } from "../../inbox/item.js";
 import { move } from "../../inbox/move.js";
 import { isClaimedIn } from "../../inbox/open-items.js";
 import { isPaused } from "../../inbox/pause.js";
@@ -88,11 +88,11 @@ export async function giveBack(
   context: WriteContext,
   lane: LaneRef,
   item: Item,
-  { hasFailed = false } = {},
+  { hasFailed = false, waitsFor }: { hasFailed?: boolean; waitsFor?: Ask } = {},
 ): Promise<void> {
   const waits = context.services.settings.wakeRetryWaits.slice(0, MOST_TRIES);
   const failure = hasFailed && !(await isPaused(context, lane)) ? { error: FAILURE, waits } : undefined;
-  await move(context, lane, [item], { type: "run_ended", keepsClaim: false, failure });
+  await move(context, lane, [item], { type: "run_ended", keepsClaim: false, guess: waitsFor, failure });
 }
 
 function requireLaneKey({ isOwner }: Caller): void {
