@@ -1,5 +1,6 @@
 """An agent's loop for Wakelane, on the standard library of Python 3.8 or later. Copy this file beside your agent."""
 
+import asyncio
 import http.client
 import json
 import os
@@ -131,7 +132,8 @@ class _Claim:
     def serve(self, handler, piece):
         threading.Thread(target=self._keep, daemon=True).start()
         try:
-            ending = _result_of(handler(piece, self.aborted))
+            returned = handler(piece, self.aborted)
+            ending = _result_of(asyncio.run(returned) if asyncio.iscoroutine(returned) else returned)
             # A handler that was aborted may have returned early, with its work half done.
             self._finish({"ended": "stopped"} if self.aborted.is_set() else ending)
         except Exception:

@@ -139,3 +139,16 @@ test.skipIf(!PROGRAMS.python[0])(
     expect(loop.errors.at(-1)).toContain("This key was revoked");
   },
 );
+
+test.skipIf(!PROGRAMS.python[0])("a handler in Python can be async", async () => {
+  const program = `
+from examples.wakelane_loop import Client, work
+async def handle(piece, aborted): return "did " + piece["summary"]
+work(Client(), handle)`;
+  const { startLoop, send, expectResults } = await startTeam([PROGRAMS.python[0], "-Buc", program]);
+  startLoop();
+
+  await send("it");
+
+  await expectResults(["did it"]);
+});
