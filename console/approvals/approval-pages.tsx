@@ -12,7 +12,7 @@ import { Request } from "./pending-approval.js";
 const REASONS: Record<string, string> = {
   key_revoked: "its key was revoked",
   called_off: "you called the mail off",
-  withdrawn: "the agent withdrew it",
+  withdrawn: "the agent withdrew it, or the work that it was for was taken away",
   address_moved: "its address was moved to another lane",
   address_given_up: "its address was given up",
 };

@@ -1,4 +1,4 @@
-import { Button, type ButtonProps, Modal, Textarea } from "@mantine/core";
+import { Button, type ButtonProps, Modal, Text, Textarea } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
 import type { ReactNode } from "react";
 import type { NoteSummary } from "../../src/contract/handoffs.js";
@@ -15,6 +15,9 @@ export function SteerHandoff({ handoff, size = "xs" }: { handoff: NoteSummary; s
   const { id, from, to, is_result } = handoff;
   if (is_result || from === "wakelane") return null;
   const told = from === "owner" || from.includes(":") ? "It is kept in the thread." : `${from} is told.`;
+  const endsPlans = to !== "owner" && (
+    <Text size="sm">The drafts, later mail and reminders that {to} has for this work are called off.</Text>
+  );
   function failed({ already_answered }: { already_answered: boolean }): void {
     if (already_answered) announce(`${from} had been answered already, so this was not sent.`, { tone: "bad" });
     else announceEnded(handoff, "Closed as failed");
@@ -28,6 +31,7 @@ export function SteerHandoff({ handoff, size = "xs" }: { handoff: NoteSummary; s
         does={(field) => api.reassignHandoff({ id, to: field("to") })}
       >
         <LaneSelect name="to" label="New lane" except={to} />
+        {endsPlans}
       </Ask>
       <Ask
         size={size}
@@ -38,6 +42,7 @@ export function SteerHandoff({ handoff, size = "xs" }: { handoff: NoteSummary; s
         }
       >
         <Textarea name="reason" label="Reason" description={`Optional. ${told}`} data-autofocus />
+        {endsPlans}
       </Ask>
       <Ask
         size={size}

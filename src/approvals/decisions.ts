@@ -4,7 +4,9 @@ import { closeItem, land, landClosed } from "../inbox/move.js";
 import type { JobKind } from "../jobs/job.js";
 import { cancelJobs } from "../jobs/outbox.js";
 import { laneOf } from "../mail/addresses/address-rows.js";
+import type { DeliveryRow } from "../mail/delivery-rows.js";
 import { sendApproved, sendRejected } from "../mail/sending/decided-sends.js";
+import { waitPastApproval } from "../mail/sending/later-mail.js";
 import { restoredMailWaits } from "../mail/sending/send-notices.js";
 import { conflict } from "../platform/errors.js";
 import type { WriteContext } from "../platform/runtime/context.js";
@@ -57,6 +59,7 @@ export async function decide(
         decided_at = ${approval.decided_at ?? context.now}
     WHERE id = ${id}`);
   await cancelJobs(context, id);
+  if (deliveryId && status === "approved") await waitPastApproval(context, deliveryId, id);
   await announce(context, { type: "ask.ended", lane, object_id: id, answerSeq: isNews ? item.seq : null });
   review(context, approvalsWait, lane.account_id);
   if (!deliveryId || status === "failed") return;
@@ -96,11 +99,12 @@ export async function rejectDrafts(
     await decide(context, await approvalById(context, draft.id), { status: "rejected", reason });
 }
 
-/** The lane no longer has this work, so a yes must not send a mail for it, or wake the lane to go on with it. */
-export async function withdrawApprovalsAbout(context: WriteContext, laneId: number, workId: string): Promise<void> {
-  const pending = await context.db.all<{ id: string }>(
-    sql`SELECT id FROM approvals WHERE lane_id = ${laneId} AND status = 'pending' AND about = ${workId}`,
-  );
-  for (const { id } of pending)
-    await decide(context, await approvalById(context, id), { status: "rejected", reason: WITHDRAWN });
+/** Keeps a mail that is set for later from leaving. Its approval, if it has one, must not go on saying that it will. */
+export async function callOffMail(
+  context: WriteContext,
+  { id, approval_id }: DeliveryRow,
+  reason: string,
+): Promise<void> {
+  if (approval_id) await decide(context, await approvalById(context, approval_id), { status: "rejected", reason });
+  else await sendRejected(context, id);
 }

@@ -1,11 +1,12 @@
 import type { Caller } from "../accounts/caller.js";
-import { withdrawApprovalsAbout } from "../approvals/decisions.js";
+import { laneById } from "../accounts/lanes.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Input } from "../contract/operations.js";
 import { conflict } from "../platform/errors.js";
 import type { WriteContext } from "../platform/runtime/context.js";
 import { announceClosed, endHandoff } from "./close.js";
 import { findHandoff, lockHandoff, requireSenderOrOwner } from "./inbox.js";
+import { endLooseEnds } from "./loose-ends.js";
 import { viewNote } from "./note-rows.js";
 import { writeResult } from "./results.js";
 
@@ -36,7 +37,7 @@ export async function cancelHandoff(
         })
       : undefined;
   await endHandoff(context, handoff, { by: caller.lane, outcome: "cancelled" });
-  await withdrawApprovalsAbout(context, handoff.to_lane_id, id);
+  await endLooseEnds(context, await laneById(context, handoff.to_lane_id), id, caller.lane);
   await announceClosed(context, handoff, result);
   return viewNote(context, await findHandoff(context, caller, id));
 }

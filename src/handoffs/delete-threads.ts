@@ -11,6 +11,7 @@ import { type Context, transact, type WriteContext } from "../platform/runtime/c
 import { countWithin } from "../platform/store/paging.js";
 import { among, given, nothing, type Sql, sql } from "../platform/store/sql.js";
 import { announceClosed, endHandoff } from "./close.js";
+import { endLooseEnds } from "./loose-ends.js";
 import { NOTE_COLUMNS, type NoteSummaryRow, noteIndex } from "./note-rows.js";
 import { charge, NOTE_SIZE, noteQuotaIsFull } from "./quota.js";
 import { findThread, holdThread } from "./threads.js";
@@ -140,7 +141,10 @@ async function endHandoffs(context: WriteContext, caller: Caller, notes: NoteSum
   const open = handoffs.filter(({ closed_at }) => closed_at === null);
   // All are closed first, so that none is woken again because it waited for another.
   for (const handoff of open) await endHandoff(context, handoff, { by: caller.lane });
-  for (const handoff of open) await announceClosed(context, handoff, undefined);
+  for (const handoff of open) {
+    await endLooseEnds(context, await laneById(context, handoff.to_lane_id), handoff.id, caller.lane);
+    await announceClosed(context, handoff, undefined);
+  }
 }
 
 async function removeEmpty(context: WriteContext, { account }: Caller, ids: string[]): Promise<string[]> {

@@ -13,11 +13,12 @@ import { startThread } from "./threads.js";
 import { writeNote } from "./write-note.js";
 
 /** An answer takes a follow-up off the list, so one that is still there at its time has had none. */
-export const followUp: JobKind<string> = whenDue<FollowUp>("follow_up", async (context, { object_id, at, details }) => {
+export const followUp: JobKind<string> = whenDue<FollowUp>("follow_up", async (context, entry) => {
+  const { object_id, at, details } = entry;
   const mail = (await deliveryById(context, object_id)) as DeliveryRow;
   // Whatever holds the mail up has an alert of its own.
   if (!(await recipientsOfSend(context, mail.id)).some(({ accepted }) => accepted))
-    return restartFollowUp(context, mail, { ...details, gap: Math.max(details.gap, MINUTE) });
+    return restartFollowUp(context, mail, entry, Math.max(details.gap, MINUTE));
   const lane = laneOf(mail);
   const { item_seq } = await writeNote(context, {
     accountId: lane.account_id,

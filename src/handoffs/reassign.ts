@@ -1,7 +1,6 @@
 import type { Caller } from "../accounts/caller.js";
 import { OWNER_LANE } from "../accounts/caller.js";
 import { laneById, laneNamed } from "../accounts/lanes.js";
-import { withdrawApprovalsAbout } from "../approvals/decisions.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Input } from "../contract/operations.js";
 import { recheck } from "../inbox/alerts.js";
@@ -14,6 +13,7 @@ import type { LaneRef } from "../platform/runtime/events.js";
 import { assignments, sql } from "../platform/store/sql.js";
 import { MOST_HOPS } from "./hop-limit.js";
 import { findHandoff, type HandoffRow, lockHandoff, requireSenderOrOwner } from "./inbox.js";
+import { endLooseEnds } from "./loose-ends.js";
 import { viewNote } from "./note-rows.js";
 import { ownerBacklogIsFull, requireRoomWithOwner } from "./owner-backlog.js";
 import { charge, sizeOf } from "./quota.js";
@@ -66,7 +66,7 @@ async function takeFromLane(
   const [item] = (await lockItems(context, lane, sql`seq = ${item_seq}`)) as [Item];
   await move(context, lane, [item], { type: "erased" });
   await closeItem(context, lane, item_seq, caller.lane);
-  await withdrawApprovalsAbout(context, lane.id, item.object_id);
+  await endLooseEnds(context, lane, item.object_id, caller.lane);
   if (lane.name === OWNER_LANE) recheck(context, ownerBacklogIsFull, lane.account_id);
   return item;
 }

@@ -23,6 +23,8 @@ export interface Entry<Details = unknown> extends Pick<LaterWork, "id" | "kind" 
   lane_id: number;
   address_id: string | null;
   thread_id: string | null;
+  /** The work that the send named, for a mail or a follow-up. */
+  about: string | null;
   at: number;
   details: Details;
 }
@@ -44,9 +46,10 @@ export async function enterLater<Details>(
   lane: LaneRef,
   entry: NewEntry<Details>,
 ): Promise<void> {
-  const { kind, object_id, at, id = object_id, address_id = null, thread_id = null, details = null } = entry;
+  const { kind, object_id, at, id = object_id, details = null } = entry;
+  const { address_id = null, thread_id = null, about = null } = entry;
   const place = { account_id: lane.account_id, lane_id: lane.id };
-  const columns = { id, kind, object_id, at, address_id, thread_id, details: JSON.stringify(details), ...place };
+  const columns = { id, kind, object_id, at, address_id, thread_id, about, details: JSON.stringify(details), ...place };
   await context.db.run(sql`DELETE FROM later WHERE id = ${id}`);
   await context.db.run(sql`INSERT INTO later ${row(columns)}`);
   if (!hasJob(entry)) return;
@@ -59,10 +62,11 @@ export async function laterEntries<Details>({ db }: Context, condition: Sql): Pr
   return rows.map((entry) => ({ ...entry, details: JSON.parse(entry.details) }));
 }
 
-/** Takes entries off the list. The lock of the lane whose work they are must be held. */
-export async function strikeLater(context: WriteContext, condition: Sql): Promise<void> {
+/** Takes entries off the list. The lock of the lane whose work they are must be held. Resolves to how many. */
+export async function strikeLater(context: WriteContext, condition: Sql): Promise<number> {
   const struck = await context.db.all<Entry>(sql`DELETE FROM later WHERE ${condition} RETURNING id, kind`);
   for (const { id } of struck.filter(hasJob)) await cancelJobs(context, jobOf(id));
+  return struck.length;
 }
 
 /** A kind of job that takes an entry off the list at its time, and then carries it out. That may enter it anew. */

@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import type { Client } from "../../src/client/index.js";
 import { DESK, FRIEND, message } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
-import { notesToOwner } from "../support/runs.js";
+import { notesToOwner, runnerOf } from "../support/runs.js";
 import { DAY, HOUR, refusal, SECOND, START, test } from "../support/world.js";
 
 const inbox = async (client: Client) => (await client.listHandoffs()).data.map(({ summary }) => summary);
@@ -145,7 +145,8 @@ test("a follow-up comes if only programs have answered, and the work that waits 
   const work = await owner.sendHandoff({ to: "agent", summary: "Get a quote" });
   const sent = await write({ subject: "Secret subject", follow_up_at: "3d", about: work.id });
   await world.settle();
-  await agent.closeDelivery({ id: (await answer(sent.id, { "Auto-Submitted": "auto-replied" })).id });
+  for (const how of ["auto-replied", "auto-generated"])
+    await agent.closeDelivery({ id: (await answer(sent.id, { "Auto-Submitted": how })).id });
 
   await world.pass(3 * DAY - SECOND);
   expect([await inbox(agent), (await agent.explain({ id: work.id })).state]).toEqual([["Get a quote"], "waiting"]);
@@ -274,4 +275,33 @@ test("a lane that answers each follow-up with a new mail and another is stopped,
     20,
     [expect.stringContaining("keeps setting reminders")],
   ]);
+});
+
+test.for(["deliver_at", "follow_up_at"])(
+  "work goes on waiting for the %s of a mail that is approved",
+  async (field) => {
+    const { world, owner, agent, write } = await startDesk({ outbound: "ask" });
+    const { id: about } = await owner.sendHandoff({ to: "agent", summary: "Get a quote" });
+    const sent = await write({ about, [field]: "3d" });
+    await owner.approve({ id: sent.approval_id as string });
+
+    await world.pass(3 * DAY - SECOND);
+
+    expect((await agent.explain({ id: about })).state).toBe("waiting");
+    await agent.getApproval({ id: sent.approval_id as string });
+    expect(await runnerOf(agent).start()).toBeNull();
+  },
+);
+
+test("an approval that a later mail needs as it leaves is for the same work", async () => {
+  const { world, owner, write } = await startDesk();
+  const { id: about } = await owner.sendHandoff({ to: "agent", summary: "Ask for payment" });
+  await write({ about, deliver_at: "1d" });
+  await owner.updateAddress({ id: DESK, allow: [] });
+  for (const _ of [1, 2, 3]) await world.pass(DAY);
+  expect((await owner.explain({ id: about })).why).toContain(`the owner to answer ${(await pending(owner))[0]?.id}`);
+
+  await owner.cancelHandoff({ id: about });
+
+  expect(await pending(owner)).toEqual([]);
 });

@@ -302,3 +302,17 @@ test("a forward and a vacation reply close nothing, and the person's other mail 
   ]);
   expect((await owner.releaseDelivery({ id: held.id })).closed_at).not.toBeNull();
 });
+
+test("work does not wait on for a follow-up that the person's own mail has ended", async () => {
+  const { world, owner, desk, taken, write, personSends } = await startDesk();
+  const { lane } = await owner.updateAddress({ id: SUPPORT, outbound: "anyone" });
+  const { id: about } = await owner.sendHandoff({ to: lane, summary: "Get a quote" });
+  const sent = await write({ from: SUPPORT, to: FRIEND, subject: "Quote", about, follow_up_at: "60d" });
+
+  personSends({ Subject: "Re: Quote", "In-Reply-To": sent.message_id });
+  await taken("Re: Quote");
+  await world.pass(48 * HOUR);
+
+  expect((await desk.listLater()).data).toEqual([]);
+  expect((await owner.explain({ id: about })).state).not.toBe("waiting");
+});

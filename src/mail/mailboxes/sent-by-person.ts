@@ -90,7 +90,7 @@ export async function joinThread(
       );
       if (isThere || !(await hasRoomToSend(context, address.account_id, chargeFor(message)))) return;
       const placement = { direction: "outbound", status: "sent", fingerprint, at } as const;
-      await endFollowUps(context, await storeDelivery(context, address, message, placement));
+      await endFollowUps(context, lane, await storeDelivery(context, address, message, placement));
     }),
   );
 }

@@ -9,7 +9,7 @@ import { closeItem, land, landClosed } from "../../inbox/move.js";
 import { markRead } from "../../inbox/reading.js";
 import { normalAddress } from "../../platform/email.js";
 import { conflict, invalid } from "../../platform/errors.js";
-import type { WriteContext } from "../../platform/runtime/context.js";
+import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { announce } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
 import { sql } from "../../platform/store/sql.js";
@@ -28,7 +28,7 @@ import {
 } from "../delivery-rows.js";
 import { isAnswered } from "../mailboxes/answers.js";
 import { KEPT_POOL, mailQuotaIsFull } from "../quota.js";
-import { endFollowUps } from "../sending/follow-ups.js";
+import { endFollowUps, hasFollowUp } from "../sending/follow-ups.js";
 import type { HeldCode } from "./held-reasons.js";
 
 export const mailIsHeld: Alert = {
@@ -71,9 +71,14 @@ type Landed = Pick<
 export async function deliver(context: WriteContext, delivery: Landed): Promise<void> {
   const isOpen = !(await isAnswered(context, delivery));
   const answerSeq = await landMail(context, delivery, isOpen);
-  if (delivery.automated === null) await endFollowUps(context, delivery);
-  if (isOpen && delivery.automated !== "auto_reply")
+  if (delivery.automated === null) await endFollowUps(context, laneOf(delivery), delivery);
+  if (isOpen && (await endsWait(context, delivery)))
     await announce(context, { type: "ask.ended", lane: laneOf(delivery), object_id: delivery.thread_id, answerSeq });
+}
+
+/** A program's mail may be the answer, as a sign-up code is. But a lane that has set a follow-up is waiting for a person. */
+async function endsWait(context: Context, { automated, thread_id }: Landed): Promise<boolean> {
+  return automated === null || (automated !== "auto_reply" && !(await hasFollowUp(context, thread_id)));
 }
 
 /** Puts the mail in its lane's inbox. Its item says nothing of it, so that no wake can carry a stranger's words. */

@@ -1,16 +1,19 @@
 import { accountById } from "../../accounts/accounts.js";
 import { OWNER_LANE } from "../../accounts/caller.js";
+import { itemBehind, startWaiting } from "../../inbox/asks.js";
+import type { Item } from "../../inbox/item.js";
+import { lockItems } from "../../inbox/items.js";
 import { type Entry, enterLater, laterEntries, strikeLater, whenDue } from "../../inbox/later.js";
 import type { JobKind } from "../../jobs/job.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { announce } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
-import { raw, sql } from "../../platform/store/sql.js";
+import { raw, type Sql, sql } from "../../platform/store/sql.js";
 import { addressById, laneOf } from "../addresses/address-rows.js";
 import { IS_NOT_AN_AGENTS } from "../conversation.js";
 import { DELIVERY_COLUMNS, type DeliveryRow, deliveryById } from "../delivery-rows.js";
 import { askOwner } from "./ask-owner.js";
-import { followUpIdOf } from "./follow-ups.js";
+import { followUpIdOf, type Plan } from "./follow-ups.js";
 import { failUnqueued } from "./outcomes.js";
 import { reasonsToAsk } from "./policy.js";
 import { queueSend, recipientsOf } from "./queue.js";
@@ -32,10 +35,9 @@ export function setMailForLater(
   context: WriteContext,
   lane: LaneRef,
   { id, address_id }: Pick<DeliveryRow, "id" | "address_id">,
-  at: number,
-  details: LaterMail,
+  { at, about, details }: Plan<LaterMail>,
 ): Promise<void> {
-  return enterLater(context, lane, { kind: "mail", object_id: id, address_id, at, details });
+  return enterLater(context, lane, { kind: "mail", object_id: id, address_id, about, at, details });
 }
 
 /** For a mail that has just been approved. Resolves to whether its time is yet to come. */
@@ -43,18 +45,35 @@ export async function keepUntilItsTime(context: WriteContext, mail: DeliveryRow,
   const [entry] = await laterEntries<LaterMail>(context, sql`id = ${mail.id}`);
   if (!entry) return false;
   const approved = { at: context.now, reasons, lastSeq: await lastWrittenIn(context, mail) };
-  await setMailForLater(context, laneOf(mail), mail, entry.at, { ...entry.details, approved });
+  await setMailForLater(context, laneOf(mail), mail, { ...entry, details: { ...entry.details, approved } });
   await context.db.run(sql`UPDATE deliveries SET status = 'scheduled' WHERE seq = ${mail.seq}`);
   return true;
 }
 
-export const laterMail: JobKind<string> = whenDue<LaterMail>("mail", async (context, { object_id, details }) => {
+/** An approval answers only whether the mail may go. The work that it is for goes on waiting, for its time or its follow-up. */
+export async function waitPastApproval(context: WriteContext, mailId: string, approvalId: string): Promise<void> {
+  const [last] = (await laterEntries(context, isPlanOf(mailId))).sort((a, b) => b.at - a.at);
+  if (!last) return;
+  const mail = (await deliveryById(context, mailId)) as DeliveryRow;
+  const work = await workWaiting(context, laneOf(mail), last.about, approvalId);
+  await startWaiting(context, laneOf(mail), work, mail.thread_id, "other", last.at);
+}
+
+async function workWaiting(context: WriteContext, lane: LaneRef, about: string | null, askId: string): Promise<Item[]> {
+  return about ? lockItems(context, lane, sql`seq = ${itemBehind(about)} AND waits_for = ${askId}`) : [];
+}
+
+function isPlanOf(mailId: string): Sql {
+  return sql`id IN (${mailId}, ${followUpIdOf(mailId)})`;
+}
+
+export const laterMail: JobKind<string> = whenDue<LaterMail>("mail", async (context, { object_id, about, details }) => {
   const mail = (await deliveryById(context, object_id)) as DeliveryRow;
   // It still awaits approval, and goes as soon as it has that.
   if (mail.status !== "scheduled") return;
   const reasons = await newReasonsToAsk(context, mail, details);
-  if (reasons.length > 0) await askOwner(context, mail.id, reasons, []);
-  else await queueSend(context, mail.id);
+  if (reasons.length === 0) return queueSend(context, mail.id);
+  await askOwner(context, mail.id, reasons, await workWaiting(context, laneOf(mail), about, mail.thread_id));
 });
 
 async function newReasonsToAsk(
@@ -81,7 +100,7 @@ async function lastWrittenIn({ db }: Context, { thread_id }: DeliveryRow): Promi
 
 /** For a mail that is rejected or deleted. Work that had been waiting for its time, or its follow-up's, goes on. */
 export async function dropPlansFor(context: WriteContext, mail: DeliveryRow): Promise<void> {
-  const isItsPlan = sql`id IN (${mail.id}, ${followUpIdOf(mail.id)})`;
+  const isItsPlan = isPlanOf(mail.id);
   const plans = await laterEntries(context, isItsPlan);
   if (plans.length === 0) return;
   await strikeLater(context, isItsPlan);

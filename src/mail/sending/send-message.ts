@@ -2,7 +2,6 @@ import { accountById } from "../../accounts/accounts.js";
 import type { Caller } from "../../accounts/caller.js";
 import type { Input, Output } from "../../contract/operations.js";
 import { lengthOf } from "../../contract/when.js";
-import type { Asking } from "../../inbox/asks.js";
 import { findAskingWork, startWaiting } from "../../inbox/asks.js";
 import { timeAhead } from "../../inbox/later.js";
 import { timeInWords } from "../../inbox/wording.js";
@@ -44,7 +43,7 @@ export async function sendMessage(
   return withComposed(context, drafted.address, drafted.draft, (message) =>
     commit(async (writing) => {
       const timing = await timingOf(writing, input, followUpHop);
-      return accept(writing, caller, drafted, message, input.about, timing);
+      return accept(writing, caller, drafted, message, input.about ?? null, timing);
     }),
   );
 }
@@ -52,7 +51,7 @@ export async function sendMessage(
 interface Timing {
   /** Undefined if it goes now. */
   at: number | undefined;
-  followUp: (FollowUp & { at: number }) | undefined;
+  followUp: { at: number; details: FollowUp } | undefined;
 }
 
 async function timingOf(context: Context, input: Input<"sendMessage">, hopOf: Extras["followUpHop"]): Promise<Timing> {
@@ -63,7 +62,8 @@ async function timingOf(context: Context, input: Input<"sendMessage">, hopOf: Ex
   if (followUpAt <= leavesAt)
     throw invalid(`follow_up_at must be after the mail leaves, which is at ${timeInWords(leavesAt)}.`);
   const isWait = lengthOf(input.follow_up_at) !== undefined;
-  return { at, followUp: { at: followUpAt, gap: followUpAt - leavesAt, isWait, hop: await hopOf(context) } };
+  const details = { gap: followUpAt - leavesAt, isWait, hop: await hopOf(context) };
+  return { at, followUp: { at: followUpAt, details } };
 }
 
 async function accept(
@@ -71,7 +71,7 @@ async function accept(
   caller: Caller,
   { draft, parent, ...drafted }: Drafted,
   message: Message,
-  about: Asking["about"],
+  about: string | null,
   { at, followUp }: Timing,
 ): Promise<Sent> {
   const recipients = [...draft.to, ...draft.cc, ...draft.bcc].map(comparable);
@@ -98,8 +98,8 @@ async function accept(
     sql`UPDATE deliveries SET key_id = ${caller.keyId}, deliver_at = ${at ?? null} WHERE seq = ${seq}`,
   );
   const mail = { id, thread_id, address_id: address.id };
-  if (at) await setMailForLater(context, caller.lane, mail, at, { parentId: parent?.id });
-  if (followUp) await setFollowUp(context, caller.lane, mail, followUp);
+  if (at) await setMailForLater(context, caller.lane, mail, { at, about, details: { parentId: parent?.id } });
+  if (followUp) await setFollowUp(context, caller.lane, mail, { ...followUp, about });
 
   const sent: Sent = {
     id,

@@ -5,7 +5,7 @@ import { isPaused } from "../../inbox/pause.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
 import { laneTopic } from "../../platform/runtime/events.js";
-import { sql } from "../../platform/store/sql.js";
+import { among, sql } from "../../platform/store/sql.js";
 import { briefingOf, wantsRun } from "./briefing.js";
 import type { Running, Stop } from "./runner-rows.js";
 import { findRunner, isRunning } from "./runner-rows.js";
@@ -33,8 +33,12 @@ export async function stopRunIfIdle(context: WriteContext, lane: LaneRef, taken:
   const isItsWork = (item: Item): boolean => isWorkOf(run, backlogEnd, item);
   if (!taken.some(isItsWork)) return;
   if ((await context.db.all<Item>(sql`SELECT * FROM items WHERE ${isClaimedIn(lane)}`)).some(isItsWork)) return;
-  // To read a decision closes it, so a run that is carrying one out has nothing open to show for that.
-  const decided = sql`SELECT 1 FROM items WHERE lane_id = ${lane.id} AND closed_at >= ${run.started_at} AND kind = 'decision' AND read_at IS NOT NULL LIMIT 1`;
+  // To read a decision closes it, so a run that is carrying one out has nothing open to show for that. One about the work
+  // that was taken is no longer to be carried out.
+  const decided = sql`
+    SELECT 1 FROM items WHERE lane_id = ${lane.id} AND closed_at >= ${run.started_at} AND kind = 'decision' AND read_at IS NOT NULL
+      AND NOT EXISTS (SELECT 1 FROM approvals WHERE id = items.object_id AND about ${among(taken.map(({ object_id }) => object_id))})
+    LIMIT 1`;
   if (await context.db.find(decided)) return;
   if (!(await hasUnclaimedWork(context, lane, run, backlogEnd))) await stopRun(context, lane, "cancelled");
 }

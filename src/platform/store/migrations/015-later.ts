@@ -7,8 +7,6 @@ export const later: Migration = ({ serial, int, table }) => `
   CREATE INDEX items_open ON items (lane_id, kind, seq) WHERE closed_at IS NULL AND put_off IS NULL;
   CREATE INDEX items_put_off ON items (lane_id, sender) WHERE closed_at IS NULL AND put_off IS NOT NULL;
 
-
-  
   ALTER TABLE notes ADD COLUMN source TEXT; -- the schedule or the hook that sent it
   ALTER TABLE notes ADD COLUMN deliver_at ${int};
   ALTER TABLE deliveries ADD COLUMN deliver_at ${int};
@@ -23,6 +21,7 @@ export const later: Migration = ({ serial, int, table }) => `
     lane_id ${int} NOT NULL, -- the lane that can list it and call it off
     address_id TEXT,
     thread_id TEXT, -- of a follow-up: where an answer ends it
+    about TEXT, -- of a mail or a follow-up: the work that the send named
     at ${int} NOT NULL,
     details TEXT NOT NULL -- JSON
   ) ${table};
@@ -30,4 +29,5 @@ export const later: Migration = ({ serial, int, table }) => `
   CREATE INDEX later_by_lane ON later (lane_id, at, seq);
   CREATE INDEX later_by_address ON later (address_id, kind, at) WHERE address_id IS NOT NULL;
   CREATE INDEX later_by_thread ON later (thread_id) WHERE thread_id IS NOT NULL;
+  CREATE INDEX later_by_about ON later (about) WHERE about IS NOT NULL;
 `;
