@@ -3,6 +3,7 @@ import { OWNER_LANE } from "../accounts/caller.js";
 import { ownerLane } from "../accounts/lanes.js";
 import { latestLanded } from "../inbox/asks.js";
 import type { Item } from "../inbox/item.js";
+import { itemAt } from "../inbox/items.js";
 import { OwnerMustHear } from "../inbox/limit-reached.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
 import { announce } from "../platform/runtime/context.js";
@@ -10,6 +11,7 @@ import type { LaneRef } from "../platform/runtime/events.js";
 import { type Sql, sql } from "../platform/store/sql.js";
 import { HOUR } from "../platform/time.js";
 import { MOST_HOPS } from "./hop-limit.js";
+import type { HandoffRow } from "./inbox.js";
 import { holdThread, joinThread } from "./threads.js";
 import { writeNote } from "./write-note.js";
 
@@ -40,13 +42,25 @@ export async function hopOfReminder(context: Context, caller: Caller, inThread?:
   );
 }
 
+/** A handoff that a lane sends itself and then snoozes is a reminder by other means. Call it before the snooze. */
+export async function countSnoozeAsReminder(context: WriteContext, caller: Caller, handoff: HandoffRow): Promise<void> {
+  if (handoff.deliver_at !== null || (await itemAt(context, handoff.item_seq)).snoozes > 0) return;
+  const hop = Math.max(handoff.hop ?? 1, await hopOfReminder(context, caller));
+  await context.db.run(sql`UPDATE notes SET hop = ${hop} WHERE seq = ${handoff.seq}`);
+}
+
+/** An expression on `items` and its `notes`: its hop if it is a reminder, or the answer to a later handoff. Otherwise null. */
+const HOP_AS_REMINDER = sql`CASE
+  WHEN notes.deliver_at IS NOT NULL OR (items.snoozes > 0 AND notes.from_lane_id = items.lane_id) THEN notes.hop
+  WHEN items.sender <> ${OWNER_LANE} THEN (SELECT hop FROM notes AS ask WHERE ask.id = notes.result_of AND ask.deliver_at IS NOT NULL) END`;
+
 /**
- * A condition on `items`: it is a reminder, new work from outside, or a person's word. What a lane sends itself, the answers of
- * other agents, and the server's word of a failed send can all be steps of a loop, and are passed over.
+ * A condition on `items`: it is a reminder, new work from outside, or a person's word. What else a lane sends itself, other answers
+ * of agents, and the server's word of a failed send can all be steps of a loop, and are passed over.
  */
 function isCauseOfWork(lane: LaneRef): Sql {
   return sql`coalesce(
-    (SELECT deliver_at IS NOT NULL OR items.sender = ${OWNER_LANE} OR source IS NOT NULL OR (result_of IS NULL AND from_lane_id <> ${lane.id})
+    (SELECT ${HOP_AS_REMINDER} IS NOT NULL OR items.sender = ${OWNER_LANE} OR source IS NOT NULL OR (result_of IS NULL AND from_lane_id <> ${lane.id})
      FROM notes WHERE id = items.object_id), items.kind <> 'handoff')`;
 }
 
@@ -65,7 +79,9 @@ async function reminderInHand({ db, now }: Context, lane: LaneRef): Promise<Hops
     last.closed_at ?? 0,
   );
   if (last.state !== "claimed" && touchedAt < now - LEADS_TO_NEXT_WITHIN) return undefined;
-  return db.find(sql`SELECT thread_id, hop AS hops FROM notes WHERE id = ${last.object_id} AND deliver_at IS NOT NULL`);
+  return db.find(sql`
+    SELECT notes.thread_id, ${HOP_AS_REMINDER} AS hops FROM items JOIN notes ON notes.id = items.object_id
+    WHERE items.seq = ${last.seq} AND ${HOP_AS_REMINDER} IS NOT NULL`);
 }
 
 /** It is no alert: the loop has ended, so there is no cause that could go, and only the owner knows whether it should go on. */

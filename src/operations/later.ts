@@ -1,25 +1,24 @@
 import type { Caller } from "../accounts/caller.js";
 import { isGranted } from "../accounts/caller.js";
 import { laneById, laneFilter, lockLanes } from "../accounts/lanes.js";
-import { approvalById } from "../approvals/approval-rows.js";
-import { decide, WITHDRAWN } from "../approvals/decisions.js";
+import { callOffMail, WITHDRAWN } from "../approvals/decisions.js";
+import { kindOfId } from "../contract/item-kinds.js";
 import type { LaterWork } from "../contract/later.js";
 import type { Input, Output } from "../contract/operations.js";
 import { cancelHandoff } from "../handoffs/cancel.js";
-import { lockHandoff } from "../handoffs/inbox.js";
-
+import { findHandoff, lockHandoff } from "../handoffs/inbox.js";
 import { moveWait } from "../inbox/asks.js";
 import { lockItems } from "../inbox/items.js";
 import { type Entry, laterEntries } from "../inbox/later.js";
 import { move } from "../inbox/move.js";
 import { inReach, laneOf } from "../mail/addresses/address-rows.js";
 import { factsOf, findDelivery } from "../mail/delivery-rows.js";
-import { sendRejected } from "../mail/sending/decided-sends.js";
 import { dropFollowUp } from "../mail/sending/follow-ups.js";
 import { notFound } from "../platform/errors.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
 import { given, type Sql, sql } from "../platform/store/sql.js";
 import { isoTime } from "../platform/time.js";
+import { moveSendersWait } from "./snoozing.js";
 
 /** Listing and calling off what is set for later. That may be a handoff or a mail, so this stands above both domains. */
 
@@ -66,7 +65,7 @@ function viewEntry({ id, kind, object_id, lane, summary, to_lane, facts, at }: L
 
 export async function callOff(context: WriteContext, caller: Caller, { id }: Input<"callOff">): Promise<LaterWork> {
   const entry = await context.db.find<Listed>(sql`${LISTED} WHERE later.id = ${id} AND ${inReach(caller, "later")}`);
-  if (entry) await (entry.kind === "handoff" ? lockHandoff(context, caller, id) : lockLanes(context, [entry.lane_id]));
+  if (entry) await (isOfHandoff(entry) ? lockHandoff(context, caller, id) : lockLanes(context, [entry.lane_id]));
   // Its time may have come while we waited for the lock.
   const [current] = entry ? await laterEntries(context, sql`id = ${id} AND lane_id = ${entry.lane_id}`) : [];
   if (!entry || !current)
@@ -78,12 +77,17 @@ export async function callOff(context: WriteContext, caller: Caller, { id }: Inp
   return viewEntry(entry);
 }
 
+function isOfHandoff({ object_id }: Entry): boolean {
+  return kindOfId(object_id) === "handoff";
+}
+
 const CALL_OFF: Record<Entry["kind"], (context: WriteContext, caller: Caller, entry: Listed) => Promise<unknown>> = {
   handoff: (context, caller, { id }) => cancelHandoff(context, caller, { id }),
 
-  async snooze(context, _caller, { lane_id, item_seq }) {
-    const lane = await laneById(context, lane_id);
-    await move(context, lane, await lockItems(context, lane, sql`seq = ${item_seq}`), { type: "unsnoozed" });
+  async snooze(context, caller, entry) {
+    const lane = await laneById(context, entry.lane_id);
+    await move(context, lane, await lockItems(context, lane, sql`seq = ${entry.item_seq}`), { type: "unsnoozed" });
+    if (isOfHandoff(entry)) await moveSendersWait(context, await findHandoff(context, caller, entry.id), context.now);
   },
 
   async follow_up(context, caller, { object_id }) {
@@ -94,11 +98,6 @@ const CALL_OFF: Record<Entry["kind"], (context: WriteContext, caller: Caller, en
 
   async mail(context, caller, { id }) {
     const mail = await findDelivery(context, caller, id);
-    const lane = laneOf(mail);
-    // An approval must not go on saying that the mail will go.
-    if (mail.approval_id) {
-      const reason = caller.lane.id === lane.id ? WITHDRAWN : "called_off";
-      await decide(context, await approvalById(context, mail.approval_id), { status: "rejected", reason });
-    } else await sendRejected(context, id);
+    await callOffMail(context, mail, caller.lane.id === mail.lane_id ? WITHDRAWN : "called_off");
   },
 };

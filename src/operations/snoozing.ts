@@ -1,7 +1,8 @@
 import type { Caller } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
 import type { Snoozed, Snoozing } from "../contract/later.js";
-import { lockHandoff, requireRecipientOrOwner } from "../handoffs/inbox.js";
+import { type HandoffRow, lockHandoff, requireRecipientOrOwner } from "../handoffs/inbox.js";
+import { countSnoozeAsReminder } from "../handoffs/reminders.js";
 import { moveWait, whoIs } from "../inbox/asks.js";
 import { snoozeItem } from "../inbox/snoozing.js";
 import { findReadableDelivery, lockDelivery, setOpenness } from "../mail/delivery-rows.js";
@@ -13,12 +14,19 @@ import type { WriteContext } from "../platform/runtime/context.js";
 export async function snoozeHandoff(context: WriteContext, caller: Caller, { id, until }: Snoozing): Promise<Snoozed> {
   const { handoff } = await lockHandoff(context, caller, id);
   requireRecipientOrOwner(caller, handoff, "snooze");
-  const { from_lane_id, to_lane } = handoff;
+  if (caller.lane.id === handoff.from_lane_id) await countSnoozeAsReminder(context, caller, handoff);
   const snoozed = await snoozeItem(context, caller, handoff.item_seq, until);
-  // Its sender would otherwise be woken each day to hear that there is no answer yet.
-  if (from_lane_id !== null)
-    await moveWait(context, await laneById(context, from_lane_id), id, whoIs(to_lane), Date.parse(snoozed.until));
+  await moveSendersWait(context, handoff, Date.parse(snoozed.until));
   return snoozed;
+}
+
+/** The handoff is in its inbox from `backAt`. Its sender would otherwise be woken each day to hear that there is no answer yet. */
+export async function moveSendersWait(
+  context: WriteContext,
+  { id, from_lane_id, to_lane }: HandoffRow,
+  backAt: number,
+): Promise<void> {
+  if (from_lane_id !== null) await moveWait(context, await laneById(context, from_lane_id), id, whoIs(to_lane), backAt);
 }
 
 export async function snoozeDelivery(context: WriteContext, caller: Caller, { id, until }: Snoozing): Promise<Snoozed> {

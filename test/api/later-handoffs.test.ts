@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { type Client, paginate } from "../../src/client/index.js";
 import { DESK, message, startMailWorld } from "../support/mail.js";
 import { startMcpWorld } from "../support/mcp.js";
-import { notesToOwner, runnerOf } from "../support/runs.js";
+import { closeAll, notesToOwner, runnerOf } from "../support/runs.js";
 import { DAY, HOUR, MINUTE, refusal, SECOND, START, startWorld, test, times } from "../support/world.js";
 
 const iso = (at: number) => new Date(at).toISOString();
@@ -245,7 +245,33 @@ test("work that waits for an answer waits as much longer as its ask is snoozed",
   await world.pass(14 * DAY);
 
   expect((await owner.explain({ id: about })).state).toBe("waiting");
+
+  await coder.snoozeHandoff({ id, until: "300d" });
+  await owner.callOff({ id });
+  await world.pass(DAY);
+
+  expect((await owner.explain({ id: about })).state).not.toBe("waiting");
 });
+
+test.for(["has another lane look later", "snoozes a handoff to itself"])(
+  "a lane that again and again %s is a loop too",
+  async (how) => {
+    const { world, owner, planner, coder } = await startTeam();
+    async function round() {
+      const isAsking = how.includes("another");
+      const timing = isAsking ? { to: "coder", deliver_at: "1d" } : { to: "planner" };
+      const { id } = await planner.sendHandoff({ summary: "Is it there yet?", ...timing });
+      if (!isAsking) await planner.snoozeHandoff({ id, until: "1d" });
+      await world.pass(DAY);
+      if (isAsking) await coder.closeHandoff({ id, result: "Not yet" });
+      await closeAll(planner);
+    }
+    for (let count = 0; count < 20; count++) await round();
+
+    expect(await refusal(round())).toMatchObject({ code: "hop_limit_reached" });
+    expect(await notesToOwner(owner)).toContainEqual(expect.stringContaining('"planner" keeps setting reminders'));
+  },
+);
 
 test("reminders that do not lead to one another are no loop", async () => {
   const { world, coder } = await startTeam();
