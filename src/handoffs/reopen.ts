@@ -2,15 +2,18 @@ import type { Caller } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
 import type { Note } from "../contract/handoffs.js";
 import type { Input } from "../contract/operations.js";
-import { ALERT } from "../inbox/alerts.js";
+import { ALERT, recheck } from "../inbox/alerts.js";
 import type { Item } from "../inbox/item.js";
 import { lockItems } from "../inbox/items.js";
 import { land, landLater, move } from "../inbox/move.js";
 import { invalid } from "../platform/errors.js";
 import type { WriteContext } from "../platform/runtime/context.js";
 import { assignments, sql } from "../platform/store/sql.js";
+import { endHandoff } from "./close.js";
+import { sourceIsFailing } from "./failing-sources.js";
 import { findHandoff, type HandoffRow, lockHandoff } from "./inbox.js";
 import { viewNote } from "./note-rows.js";
+import { waitAgain } from "./stall-notices.js";
 import { joinThread } from "./threads.js";
 
 /** Brings back a handoff that was closed by mistake. It lands anew, and each party can give it a result once more. */
@@ -45,7 +48,25 @@ export async function reopenHandoff(
     await context.db.run(
       sql`UPDATE alerts SET item_seq = ${item.seq} WHERE account_id = ${lane.account_id} AND item_seq = ${old.seq}`,
     );
+  else if (handoff.result_of === null) await takeBackFromSender(context, caller, handoff, item);
+  if (handoff.source) recheck(context, sourceIsFailing, lane.account_id);
   return viewNote(context, await findHandoff(context, caller, id));
+}
+
+/** The sender was told that it had ended. That word leaves its inbox, and its own work waits again. */
+async function takeBackFromSender(
+  context: WriteContext,
+  caller: Caller,
+  handoff: HandoffRow,
+  item: Item,
+): Promise<void> {
+  const sender = await laneById(context, handoff.from_lane_id as number);
+  const results = await context.db.all<HandoffRow>(
+    sql`SELECT id, to_lane_id, item_seq, source, result_of FROM notes WHERE result_of = ${handoff.id} AND item_seq IS NOT NULL`,
+  );
+  for (const result of results) await endHandoff(context, result, { by: caller.lane });
+  // Work waits for a lane's own reminder only until that comes.
+  if (sender.id !== item.lane_id || item.put_off !== null) await waitAgain(context, sender, handoff, item.landed_at);
 }
 
 async function hasCause({ db }: WriteContext, { account }: Caller, { item_seq }: HandoffRow): Promise<boolean> {

@@ -217,6 +217,58 @@ test("a storm leaves half of a runner's runs to other work", async () => {
   expect([runs, (await run())?.handoffs.ids]).toEqual([5, [id]]);
 });
 
+test.for([{ usd: 5 }, { tokens: 5000 }])(
+  "a storm slows down once half of a daily budget is spent: %o",
+  async (budget) => {
+    const { world, owner, coder, github } = await startHookWorld();
+    await owner.deleteWakeTarget({ lane: "coder" });
+    await owner.setBudget({ lane: "coder", ...budget });
+    const run = () => runnerOf(coder).run(() => closeAll(coder), { spent: { cost_usd: 0.5, input_tokens: 500 } });
+    let runs = 0;
+
+    for (let count = 0; count < 15; count++) {
+      await github({ count });
+      if (await run()) runs++;
+    }
+
+    const { id } = await owner.sendHandoff({ to: "coder", summary: "Urgent" });
+    expect([runs, (await run())?.handoffs.ids]).toEqual([5, [id]]);
+    await world.pass(HOUR);
+    expect((await coder.listHandoffs()).data).toMatchObject([{ summary: expect.stringContaining("10 calls") }]);
+  },
+);
+
+test("a call whose work has failed is not made up for by the next, only by being reopened", async () => {
+  const { world, owner, coder, github, open, alerts } = await startHookWorld();
+  await times(3, (run) => github({ run }));
+  const [first, second, third] = (await open()).map(({ id }) => id) as [string, string, string];
+  for (const id of [first, second]) await coder.closeHandoff({ id, outcome: "failed" });
+  await coder.closeHandoff({ id: third });
+  await owner.reopenHandoff({ id: second });
+  await world.pass(MINUTE);
+  const [alert] = (await owner.listHandoffs()).data;
+  expect(await owner.getHandoff({ id: alert?.id as string })).toMatchObject({
+    summary: "Work from hook:ci has failed",
+    body: expect.stringContaining(first),
+  });
+
+  await owner.reopenHandoff({ id: first });
+  await world.settle();
+
+  expect(await alerts()).toEqual([]);
+});
+
+test("a call that breaks off is logged, and is not taken for one that was over a limit", async () => {
+  const { world, hook, log, alerts } = await startHookWorld();
+  const headers = { "content-length": 5000, "content-type": "application/json", expect: "100-continue" };
+  const call = request(`${world.server.url}/hooks/${hook.id}`, { method: "POST", headers }).on("error", () => {});
+  await once(call, "continue");
+  call.write("{", () => call.socket?.end());
+
+  await expect.poll(log, { timeout: 30_000 }).toMatchObject([{ status: "refused" }]);
+  expect(await alerts()).toEqual([]);
+});
+
 test("GitHub's largest payload is taken, and what is larger, unsigned or for no hook is refused unread", async () => {
   const { world, hook, github, open, coder, alerts } = await startHookWorld({ when: { "commits.id": 1 } });
   const statusOfHeaders = async (id: string, bytes: number, more = {}) => {

@@ -21,7 +21,7 @@ test("a closed handoff comes back once, wakes its lane, and takes a new result",
 
   for (const already_answered of [false, true])
     expect(await coder.closeHandoff({ id, result: "Built" })).toMatchObject({ outcome: "done", already_answered });
-  expect((await planner.listHandoffs()).data.map(({ summary }) => summary)).toEqual(["Failed: No disk", "Built"]);
+  expect((await planner.listHandoffs()).data.map(({ summary }) => summary)).toEqual(["Built"]);
   expect((await coder.listHandoffs({ status: "closed" })).data).toMatchObject([{ id }]);
 });
 

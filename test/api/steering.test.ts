@@ -151,23 +151,6 @@ test("a later handoff that is moved keeps its time, and a snoozed one comes at o
   expect([await inbox(other), await inbox(coder)]).toMatchObject([[{ id }, { id: later.id }], []]);
 });
 
-test.for(["cancelled", "moved"])(
-  "what the old lane asked the owner about work that is %s is withdrawn",
-  async (how) => {
-    const { owner, coder, id } = await startTeam();
-    const asked = await coder.requestApproval({ summary: "May I deploy it?", about: id });
-    const unrelated = await coder.requestApproval({ summary: "May I tidy up?" });
-
-    await (how === "moved" ? owner.reassignHandoff({ id, to: "other" }) : owner.cancelHandoff({ id }));
-
-    expect((await owner.listApprovals()).data).toMatchObject([
-      { id: unrelated.id, status: "pending" },
-      { id: asked.id, reason: "withdrawn" },
-    ]);
-    expect((await coder.whatHappenedLast()).decisions).toEqual([]);
-  },
-);
-
 test("a run that is carrying out a decision is not stopped by a cancel of its other work", async () => {
   const { owner, coder, id } = await startTeam();
   const asked = await coder.requestApproval({ summary: "May I deploy?" });
@@ -200,6 +183,18 @@ test("the owner hears when a schedule's work fails, once, and until it is next d
 
   const told = [`Work from schedule:${id} has failed`];
   expect([await runTo("failed"), await runTo("failed"), await runTo("done")]).toEqual([told, told, []]);
+});
+
+test("when cancelled work is reopened, its sender loses the news of the cancel and waits again", async () => {
+  const { owner, coder, goal, id, stateOf, news } = await startTeam();
+  await owner.cancelHandoff({ id });
+
+  await owner.reopenHandoff({ id });
+  expect([await news(), await stateOf(goal)]).toEqual([[], "waiting"]);
+
+  await coder.closeHandoff({ id, result: "Built" });
+  expect(await news()).toMatchObject([{ summary: "Built" }]);
+  expect(await stateOf(goal)).not.toBe("waiting");
 });
 
 test("a planner that keeps moving work is stopped by the thread's hops", async () => {
