@@ -50,7 +50,7 @@ const approval = approvalSummary
 export type ApprovalSummary = z.output<typeof approvalSummary>;
 export type Approval = z.output<typeof approval>;
 
-const comment = field.optional(field.text.trim().max(10_000, "must be at most 10,000 characters"));
+const comment = field.optional(field.text.trim().max(field.LONGEST_COMMENT, "must be at most 10,000 characters"));
 
 export const approvalOperations = {
   requestApproval: operation({

@@ -3,6 +3,7 @@ import { fitsIn, LINE_BREAK, storable } from "../platform/text.js";
 
 const LARGEST_BODY_BYTES = 256 * 1024;
 export const LONGEST_SUMMARY = 280;
+export const LONGEST_COMMENT = 10_000;
 
 /** Every string that a caller supplies starts from this. */
 export const text = z.string().overwrite(storable);

@@ -10,8 +10,8 @@ import { DAY, HOUR, MINUTE, refusal, SECOND, test } from "../support/world.js";
 const STRANGER = { From: "stranger@other.test" };
 const labels = ({ buttons }: Shown) => buttons.map(({ text }) => text);
 
-async function startBotWorld({ isPaired = true } = {}) {
-  const sending = await startSendingWorld({ outbound: "ask" });
+async function startBotWorld({ isPaired = true, env = {} } = {}) {
+  const sending = await startSendingWorld({ outbound: "ask" }, { env });
   const { world, owner } = sending;
   const telegram = await startTelegram(() => world.clock.now());
   onTestFinished(() => {
@@ -121,7 +121,7 @@ test("a code pairs one person, in private, once and in time, and then all that w
   );
 });
 
-test("only the paired person decides, a reply is the comment, and a second press says so", async () => {
+test("only the paired person decides, replies are the comment, and a second press says so", async () => {
   const { owner, agent, telegram, arrival, ending, heard, press } = await startBotWorld();
   const { id } = await agent.requestApproval({ summary: "Refund 40 euros?" });
   const card = await arrival("Refund");
@@ -132,6 +132,8 @@ test("only the paired person decides, a reply is the comment, and a second press
   telegram.say("Only 30", { replyTo: card });
   await heard();
   await arrival("nothing is decided yet");
+  for (const text of ["And say sorry", ...Array(3).fill("x".repeat(4000))]) telegram.say(text, { replyTo: card });
+  await arrival("This was not noted");
   expect([(await owner.getApproval({ id })).status, telegram.calls]).toEqual([
     "pending",
     expect.not.arrayContaining(["answerCallbackQuery"]),
@@ -140,11 +142,33 @@ test("only the paired person decides, a reply is the comment, and a second press
   expect(await press(card, "Approve")).toBe("Approved.");
   expect(await press(card, "Reject")).toBe("This press came too late, and did nothing. Approved.");
   await ending(card, "Approved.");
-  expect(await agent.getApproval({ id })).toMatchObject({ status: "approved", comment: "Only 30" });
+  const comment = ["Only 30", "And say sorry", "x".repeat(4000), "x".repeat(4000)].join("\n");
+  expect(await agent.getApproval({ id })).toMatchObject({ status: "approved", comment });
+});
+
+test("the chat says when an approved mail has yet to leave or a question has failed, and links to no local address", async () => {
+  const { owner, agent, write, arrival, ending, press } = await startBotWorld();
+  await write({ subject: "Tomorrow", deliver_at: "2026-10-17T08:00:00Z" });
+  expect(await press(await arrival("Tomorrow"), "Approve for later")).toBe(
+    "Approved. It is set for 2026-10-17T08:00:00Z.",
+  );
+
+  await write({ subject: "Today" });
+  await write({ subject: "Rich", html: "<p>Other words</p>" });
+  await owner.updateAccount({ sending_paused: true });
+  expect(await press(await arrival("Today"), "Approve and send")).toContain("while sending is paused");
+  expect((await arrival("Rich")).text).toContain("approve it in the console.");
+
+  const { id } = await agent.sendHandoff({ to: "owner", summary: "Which colour?" });
+  const question = await arrival("Which colour?");
+  await owner.closeHandoff({ id, outcome: "failed" });
+  await ending(question, "Closed as failed.");
 });
 
 test("a mail can be approved only if all of it was shown and its thread has not changed", async () => {
-  const { world, owner, relay, receive, write, telegram, arrival, until, press, having } = await startBotWorld();
+  const { world, owner, relay, receive, write, telegram, arrival, until, press, having } = await startBotWorld({
+    env: { WAKELANE_PUBLIC_URL: "https://laptop.example.test" },
+  });
   for (const [subject, more] of Object.entries({
     Long: { text: "😀\n".repeat(1500) },
     Rich: { html: "<p>Other words</p>" },
@@ -204,7 +228,7 @@ test("others' words stand only in quotes, and what Telegram refuses holds up not
 
 test("a reply answers a question once, also if the update comes again, and what comes back arrives again", async () => {
   const { world, owner, agent, telegram, arrival, ending, polled, press } = await startBotWorld();
-  const { id } = await agent.sendHandoff({ to: "owner", summary: "Which colour?" });
+  const { id, thread_id } = await agent.sendHandoff({ to: "owner", summary: "Which colour?" });
   const first = await arrival("Which colour?");
   telegram.say("Blue");
   await arrival("reply to its message");
@@ -220,8 +244,7 @@ test("a reply answers a question once, also if the update comes again, and what 
   telegram.push(update);
   await world.restart();
   await arrival("takes no more replies");
-  const [result, ...others] = (await agent.listHandoffs()).data;
-  expect([(await agent.getHandoff({ id: result?.id as string })).body, others]).toEqual(["Blue,\nplease", []]);
+  expect((await agent.getThread({ id: thread_id })).data).toMatchObject([{ id }, { body: "Blue,\nplease" }]);
 
   await owner.snoozeHandoff({ id, until: "1h" });
   await ending(second, "Snoozed.");

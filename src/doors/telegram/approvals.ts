@@ -1,11 +1,14 @@
+import { accountById } from "../../accounts/accounts.js";
 import { type ApprovalRow, approvalById } from "../../approvals/approval-rows.js";
 import type { Delivery } from "../../contract/deliveries.js";
+import { LONGEST_COMMENT } from "../../contract/fields.js";
 import { timeInWords } from "../../inbox/wording.js";
 import { IS_NOT_AN_AGENTS, mailNewerThan } from "../../mail/conversation.js";
 import { deliveryById, viewDelivery } from "../../mail/delivery-rows.js";
 import { perform } from "../../operations/perform.js";
 import type { Context } from "../../platform/runtime/context.js";
 import { sql } from "../../platform/store/sql.js";
+import { counted } from "../../platform/text.js";
 import { hasNoCard } from "./card-rows.js";
 import { fits, type Quote } from "./message.js";
 import { type Chat, inConsole, type Topic } from "./topic.js";
@@ -47,24 +50,29 @@ export const approvals: Topic = {
         ];
     const obstacle = await obstacleTo(context, chat, mail, quotes);
     const time = mail?.deliver_at ? `, not before ${timeInWords(Date.parse(mail.deliver_at))}` : "";
+    const yes = !mail
+      ? "Approve"
+      : Date.parse(mail.deliver_at ?? "") > context.now
+        ? "Approve for later"
+        : "Approve and send";
     return {
       heading: mail ? `${approval.lane} wants to send this mail${time}.` : `${approval.lane} asks for your approval.`,
       quotes,
       footer: [
         ...(obstacle
-          ? [`${obstacle} You can reject it here, or approve it at ${inConsole(context, `/approvals/${id}`)}`]
+          ? [`${obstacle} You can reject it here, or approve it ${inConsole(context, `/approvals/${id}`)}`]
           : []),
         "A reply decides nothing. It goes to the agent as your comment when you then press a button here.",
       ],
-      buttons: { ...(!obstacle && { yes: mail ? "Approve and send" : "Approve" }), no: "Reject" },
+      buttons: { ...(!obstacle && { yes }), no: "Reject" },
     };
   },
 
   async fate(context, _chat, id) {
-    const { status, reason, summary, lane } = await approvalById(context, id);
+    const { status, reason, summary, lane, delivery_id } = await approvalById(context, id);
     const heading = {
       pending: "It still waits.",
-      approved: "Approved.",
+      approved: `Approved.${await delayOf(context, delivery_id)}`,
       failed: "Approved, but the mail could not be sent.",
       rejected: ENDINGS[reason ?? ""] ?? "Rejected.",
     }[status];
@@ -75,11 +83,25 @@ export const approvals: Topic = {
   press: ({ services }, { caller }, { object_id: id, words: comment }, isYes) =>
     perform(services, { name: isYes ? "approve" : "reject", caller, input: { id, comment } }),
 
-  reply: async () => ({
-    keeps: true,
-    says: "Noted, and nothing is decided yet. It goes to the agent as your comment if you press a button on that approval here. If you decide anywhere else, such as in the console, it is not sent.",
-  }),
+  // People write a thought at a time, and the first may be the condition of their yes.
+  async reply(_context, _chat, { words }, text) {
+    const keeps = words ? `${words}\n${text}` : text;
+    if (keeps.length > LONGEST_COMMENT)
+      return { says: `This was not noted, as a comment can have ${counted(LONGEST_COMMENT, "character")} in all.` };
+    return {
+      keeps,
+      says: `${words ? "Added to your earlier reply" : "Noted"}, and nothing is decided yet. It goes to the agent as your comment if you press a button on that approval here. If you decide anywhere else, such as in the console, it is not sent.`,
+    };
+  },
 };
+
+/** A sentence on why an approved mail has not left, or nothing. */
+async function delayOf(context: Context, deliveryId: string | null): Promise<string> {
+  const mail = deliveryId ? await deliveryById(context, deliveryId) : undefined;
+  if (mail?.status === "scheduled") return ` It is set for ${timeInWords(mail.deliver_at)}.`;
+  const isPaused = mail?.status === "queued" && (await accountById(context, mail.account_id)).sending_paused;
+  return isPaused ? " It does not leave while sending is paused." : "";
+}
 
 function quotesOf(mail: Delivery, { reasons }: ApprovalRow): Quote[] {
   const listed = (mailboxes: Delivery["to"] = []): string => mailboxes.map(({ address }) => address).join("\n");

@@ -44,9 +44,13 @@ export const handoffs: Topic = {
       ["", handoff.summary],
       ["", isAlert(handoff) ? withoutCommands(handoff.body) : handoff.body],
     ];
-    const url = inConsole(context, handoff.link ?? "/");
+    const where = inConsole(context, handoff.link ?? "/");
     const isWhole = fits(quotes) && handoff.files === null;
-    const footer = isWhole ? (handoff.link ? [url] : []) : [`It has more text or files than are shown here: ${url}`];
+    const footer = isWhole
+      ? handoff.link
+        ? [`See more ${where}`]
+        : []
+      : [`It has more text or files than are shown here. See all of it ${where}`];
     if (isAlert(handoff)) return { heading: "An alert from Wakelane.", quotes, footer, buttons: { no: "Close" } };
     if (handoff.result_of) return { heading: `A result from ${from}.`, quotes, footer, buttons: { no: "Close" } };
     if (!hasAsker(handoff)) {
@@ -70,6 +74,7 @@ export const handoffs: Topic = {
       return { heading: `Snoozed. It arrives again at ${timeInWords(handoff.deadline)}.`, quotes };
     if (handoff.closed_at === null) return { heading: "It has come up again, in a newer message.", quotes };
     if (handoff.outcome === "cancelled") return { heading: "Cancelled.", quotes };
+    if (handoff.outcome === "failed" && !handoff.result_of) return { heading: "Closed as failed.", quotes };
     const answer = await context.db.find(sql`SELECT 1 FROM notes WHERE result_of = ${id} AND round = ${handoff.round}`);
     return { heading: answer ? "Answered." : "Closed.", quotes };
   },

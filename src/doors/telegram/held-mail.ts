@@ -47,7 +47,9 @@ export const heldMail: Topic = {
       heading: `A mail for ${mail.lane} is held. ${mail.held_reason}`,
       quotes,
       footer: [
-        ...(isWhole ? [] : [`It has more text or files than are shown here: ${inConsole(context, `/mail/${id}`)}`]),
+        ...(isWhole
+          ? []
+          : [`It has more text or files than are shown here. See all of it ${inConsole(context, `/mail/${id}`)}`]),
         `Release lets ${mail.lane} read all of this one mail. Neither button allows or blocks its sender.`,
       ],
       buttons: { yes: "Release", no: "Reject" },
@@ -77,7 +79,7 @@ export const moreHeldMail: Topic = {
   face: async (context) => ({
     heading: "More mail is held than is shown here.",
     footer: [
-      `The newest ${NEWEST} arrive, and at most ${MOST_AN_HOUR} in an hour. All of it is at ${inConsole(context, "/")}`,
+      `The newest ${NEWEST} arrive, and at most ${MOST_AN_HOUR} in an hour. All of it is ${inConsole(context, "/")}`,
     ],
   }),
   fate: async () => ({ heading: "More mail was held. It has all been shown here or decided since." }),

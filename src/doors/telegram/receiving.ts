@@ -41,7 +41,7 @@ export async function receive(context: Context, bot: BotRow, update: Update, sig
   await conclude(async (writing, current) => {
     if (!pressed) await setBlocked(writing, current, my_chat_member?.new_chat_member.status === "kicked");
     if (response?.keeps && response.card)
-      await changeCard(writing, response.card.id, { words: storable(message?.text ?? "") });
+      await changeCard(writing, response.card.id, { words: storable(response.keeps) });
     await (response ? remark(writing, current, response.says) : updateChat(writing, current));
   });
   if (pressed) await answer(context, bot, callback_query, pressed, signal);

@@ -3,6 +3,7 @@ import type { BotRow } from "../../operations/telegram/bot-rows.js";
 import { publicUrl } from "../../platform/config/settings.js";
 import type { Context } from "../../platform/runtime/context.js";
 import type { Sql } from "../../platform/store/sql.js";
+import { isLocalUrl } from "../../platform/urls.js";
 import type { CardRow } from "./card-rows.js";
 import type { Wording } from "./message.js";
 
@@ -17,10 +18,10 @@ export interface Face extends Wording {
   buttons?: { yes?: string; no?: string };
 }
 
-/** What the bot says to a reply. With `keeps`, the reply is stored with the card. */
+/** What the bot says to a reply. `keeps` is stored with the card, as its words. */
 export interface Response {
   says: string;
-  keeps?: boolean;
+  keeps?: string;
 }
 
 /** One sort of thing that arrives in the chat, each as a card: a message that follows its thing until that no longer waits. */
@@ -39,6 +40,8 @@ export interface Topic {
   reply?(context: Context, chat: Chat, card: CardRow, text: string): Promise<Response>;
 }
 
+/** Ends a sentence. A link to the server's own machine would lead nowhere from a phone. */
 export function inConsole({ services }: Context, path: string): string {
-  return publicUrl(services.settings) + path;
+  const url = publicUrl(services.settings) + path;
+  return isLocalUrl(url) ? "in the console." : `at ${url}`;
 }
