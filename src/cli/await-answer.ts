@@ -59,9 +59,11 @@ async function endingBy(client: Client, sent: Note, endsAt: number): Promise<End
   for (;;) {
     // Asked first: a result is stored before its handoff is closed, so one that exists is then sure to be read.
     const handoff = await client.getHandoff({ id: sent.id });
-    notes.push(...(await takeNews(client, sent, notes, 0)));
-    const result = notes.find(({ result_of }) => result_of === sent.id);
-    if (result && handoff.status === "open") continue;
+    const news = await takeNews(client, sent, notes, 0);
+    notes.push(...news);
+    const result = notes.find(({ id }) => id === handoff.result_id);
+    // It has only just come, or else is from before the handoff was reopened.
+    if (!result && news.some(({ result_of }) => result_of === sent.id)) continue;
 
     const answer = result ?? notes.find((note) => isHandoffBack(note, sent)) ?? null;
     if (answer || handoff.status === "closed") return { handoff, answer, failure: failureOf(handoff, result) };

@@ -4,7 +4,7 @@ import { attached, fileIds } from "./files.js";
 import { operation } from "./operation.js";
 import { WHEN_IN_WORDS, when } from "./when.js";
 
-const outcome = z.enum(["done", "failed", "cancelled"]);
+export const outcome = z.enum(["done", "failed", "cancelled"]);
 
 const noteSummary = z
   .object({
@@ -81,6 +81,10 @@ export const handoffOperations = {
     output: note.extend({
       timeline: field.timeline,
       link: z.string().optional().describe("Of a notice from the server: the console's page about it, as a path."),
+      result_id: z
+        .string()
+        .nullable()
+        .describe("The note that it was closed with. One from before it was reopened does not count."),
       stalled: z.boolean().describe("It has used up its tries, and needs a person or another lane."),
     }),
   }),

@@ -79,10 +79,17 @@ export async function getHandoff(
   const handoff = await findHandoff(context, caller, id);
   await noteRead(context, caller, [handoff.item_seq]);
   const item = await itemAt(context, handoff.item_seq);
+  const result =
+    handoff.closed_at === null
+      ? undefined
+      : await context.db.find<{ id: string }>(
+          sql`SELECT id FROM notes WHERE result_of = ${id} AND round = ${handoff.round} ORDER BY seq LIMIT 1`,
+        );
   return {
     ...(await viewNote(context, handoff)),
     timeline: timelineOf(item),
     link: item.link ?? undefined,
+    result_id: result?.id ?? null,
     stalled: hasStalledForGood(item),
   };
 }

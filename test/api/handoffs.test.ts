@@ -25,6 +25,7 @@ test("a handoff lands in its lane's inbox, and can be read in full", async () =>
   expect((await planner.listHandoffs()).data).toEqual([]);
   expect(await coder.getHandoff({ id: handoff.id })).toEqual({
     ...handoff,
+    result_id: null,
     stalled: false,
     timeline: expect.any(Object),
   });

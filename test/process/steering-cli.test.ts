@@ -107,3 +107,19 @@ test("pausing a lane and pausing a key each point to the other", async () => {
   expect(await shown(["lane", "resume", "coder"], asOwner)).toContain(`lane resume-key ${id}`);
   expect(await isPaused()).toBe(false);
 });
+
+test("send --wait on work that was reopened passes over its earlier result, and keeps to its timeout", async () => {
+  const { owner, planner, coder, startWaiting, asPlanner } = await startTeam();
+  const first = await startWaiting(asPlanner, "--idempotency-key", "once");
+  await coder.closeHandoff({ id: first.id, outcome: "failed", result: "No disk" });
+  await first.ended();
+  await owner.reopenHandoff({ id: first.id });
+
+  const impatient = await startWaiting(asPlanner, "--idempotency-key", "once", "--timeout", "1");
+  expect(await impatient.ended()).toMatchObject({ code: 1, stderr: expect.stringContaining("no answer after") });
+
+  await coder.closeHandoff({ id: first.id, result: "Built" });
+  const last = await startWaiting(asPlanner, "--idempotency-key", "once");
+  expect(await last.ended()).toMatchObject({ code: 0, stdout: expect.stringContaining("Built") });
+  expect((await planner.listHandoffs()).data).toEqual([]);
+});
