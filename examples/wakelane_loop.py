@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import random
+import re
 import secrets
 import sys
 import threading
@@ -133,7 +134,7 @@ class _Claim:
         threading.Thread(target=self._keep, daemon=True).start()
         try:
             returned = handler(piece, self.aborted)
-            ending = _result_of(asyncio.run(returned) if asyncio.iscoroutine(returned) else returned)
+            ending = _result_of(piece, asyncio.run(returned) if asyncio.iscoroutine(returned) else returned)
             # A handler that was aborted may have returned early, with its work half done.
             self._finish({"ended": "stopped"} if self.aborted.is_set() else ending)
         except Exception:
@@ -176,13 +177,18 @@ class _Claim:
         self.over.set()
 
 
-def _result_of(returned):
+def _result_of(piece, returned):
     if isinstance(returned, str):
         return {"result": returned}
+    fields = returned if isinstance(returned, dict) else {}
     # A lambda returns the answer to its last call, and a note too has `files` and an `outcome`.
-    if not isinstance(returned, dict) or "thread_id" in returned:
+    if returned is None or re.fullmatch("[a-z]+_[0-9a-f]{16,}", str(fields.get("id"))):
         return {}
-    return {name: returned[name] for name in ("result", "files", "outcome") if name in returned}
+    ending = {name: fields[name] for name in ("result", "files", "outcome") if name in fields}
+    # It was meant as the answer, and the sender would be told that there is none.
+    if piece["type"] == "handoff" and not ending:
+        raise TypeError("A handler must return a str, a dict of result, files and outcome, or None. Use json.dumps for data.")
+    return ending
 
 
 def _persist(call, until):

@@ -9,7 +9,7 @@ import { type CallOptions, mayPass, WakelaneError } from "./transport.js";
 
 export type WorkResult = Pick<Arguments<"finishWork">, "result" | "files" | "outcome">;
 
-/** A string or a `WorkResult` that it returns is a handoff's result. Anything else closes the piece without one. */
+/** A string or a `WorkResult` that it returns is a handoff's result. To return nothing closes the piece without one. */
 export type WorkHandler = (piece: Piece, signal: AbortSignal) => unknown;
 
 export interface WorkOptions {
@@ -34,6 +34,7 @@ const WAIT_SECONDS = 20;
 const ANSWER_WITHIN = 15 * SECOND;
 /** How long a loop that is stopping waits for an aborted handler, and then for the server. */
 const LAST_WAIT = 2 * SECOND;
+const OUR_ID = /^[a-z]+_[0-9a-f]{16,}$/;
 
 /** Hands each piece of the lane's work to `handler`, until `options.signal` stops it. Rejects if the key is refused for good. */
 export async function work(client: Client, handler: WorkHandler, options: WorkOptions = {}): Promise<void> {
@@ -142,7 +143,7 @@ class Loop {
     try {
       const returned = await this.handler(piece, signal);
       // A handler that was aborted may have returned early, with its work half done.
-      return signal.aborted ? { ended: "stopped" } : resultOf(returned);
+      return signal.aborted ? { ended: "stopped" } : resultOf(piece, returned);
     } catch (error) {
       if (signal.aborted) return { ended: "stopped" };
       this.#report(error, piece);
@@ -243,11 +244,17 @@ class Loop {
   }
 }
 
-function resultOf(returned: unknown): WorkResult {
+function resultOf({ type }: Piece, returned: unknown): WorkResult {
   if (typeof returned === "string") return { result: returned };
+  const fields = Object(returned);
   // An arrow function returns the answer to its last call, and a note too has `files` and an `outcome`.
-  if (typeof returned !== "object" || returned === null || "thread_id" in returned) return {};
-  const { result, files, outcome } = returned as WorkResult;
+  if (returned === undefined || returned === null || OUR_ID.test(fields.id)) return {};
+  const { result, files, outcome } = fields as WorkResult;
+  // It was meant as the answer, and the sender would be told that there is none.
+  if (type === "handoff" && !["result", "files", "outcome"].some((name) => name in fields))
+    throw new TypeError(
+      "A handler must return a string, { result, files, outcome }, or nothing. Use JSON.stringify for data.",
+    );
   return { result, files, outcome };
 }
 

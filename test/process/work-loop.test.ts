@@ -9,7 +9,7 @@ import { PATIENTLY } from "./running.js";
 
 const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 
-/** Each prints the pieces that it starts. At its first try it holds "hold" until it is aborted, and throws at "throw". */
+/** Each prints the pieces that it starts. At its first try it holds "hold" until it is aborted, throws at "throw", and returns no proper result at "data". */
 const PROGRAMS = {
   node: [
     process.execPath,
@@ -22,6 +22,7 @@ const PROGRAMS = {
     await work(createClient({ url: process.env.WAKELANE_URL, key: process.env.WAKELANE_KEY }), async (piece, signal) => {
       console.log(piece.summary);
       if (piece.attempt === 1 && piece.summary === "throw") throw new Error("No");
+      if (piece.attempt === 1 && piece.summary === "data") return { answer: 42 };
       if (piece.attempt === 1 && piece.summary === "hold") await once(signal, "abort");
       return "did " + piece.summary;
     }, { signal: stop.signal, graceSeconds: 0 });`,
@@ -34,6 +35,7 @@ from examples.wakelane_loop import Client, work
 def handle(piece, aborted):
     print(piece["summary"])
     if piece["attempt"] == 1 and piece["summary"] == "throw": raise ValueError("No")
+    if piece["attempt"] == 1 and piece["summary"] == "data": return {"answer": 42}
     if piece["attempt"] == 1 and piece["summary"] == "hold": aborted.wait()
     return "did " + piece["summary"]
 work(Client(), handle, grace_seconds=0)`,
@@ -95,6 +97,16 @@ for (const [language, program] of Object.entries(PROGRAMS)) {
     await expect
       .poll(() => loops.flatMap(({ started }) => started).sort(), PATIENTLY)
       .toEqual([...summaries, "hold", "hold"].sort());
+  });
+
+  testIfInstalled(`a loop in ${language} does not call work done whose answer it cannot send`, async () => {
+    const { owner, startLoop, send } = await startTeam(program);
+    const loop = startLoop();
+
+    const { id } = await send("data");
+
+    await expect.poll(async () => (await owner.explain({ id })).state, PATIENTLY).toBe("runs_failing");
+    await expect.poll(() => loop.errors.join(), PATIENTLY).toContain("A handler must return");
   });
 
   testIfInstalled(`a loop in ${language} outlives a restart, a cancel and a throw, and stops cleanly`, async () => {
