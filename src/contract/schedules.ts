@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { faultInCron, tidyCron } from "./cron.js";
 import * as field from "./fields.js";
+import { outcome } from "./handoffs.js";
 import { operation } from "./operation.js";
 import { faultInZone, tidyZone } from "./time-zones.js";
 
@@ -49,6 +50,7 @@ const schedule = z
         id: z.string(),
         thread_id: z.string(),
         status: z.enum(["open", "snoozed", "closed"]),
+        outcome: outcome.nullable().describe("Once it is closed."),
         result_id: z.string().nullable().describe("The note that it was closed with."),
         created_at: field.timestamp,
       })

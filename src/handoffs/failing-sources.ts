@@ -15,7 +15,7 @@ export const sourceIsFailing: Alert = {
   paceMs: REMINDED_EVERY,
   async check(context, accountId, source) {
     const isFromIt = sql`account_id = ${accountId} AND source = ${source}`;
-    const notice = await (source.startsWith("hook:") ? failedCalls : failedRun)(context, isFromIt);
+    const notice = await (source.startsWith("hook:") ? failedCalls : failedRun)(context, isFromIt, source);
     return notice && { summary: `Work from ${source} has failed`, ...notice };
   },
 };
@@ -23,12 +23,15 @@ export const sourceIsFailing: Alert = {
 type Failure = Omit<Notice, "summary"> | undefined;
 
 /** A schedule's next run does the same job again, so only its last counts. */
-async function failedRun(context: Context, isFromIt: Sql): Promise<Failure> {
+async function failedRun(context: Context, isFromIt: Sql, source: string): Promise<Failure> {
+  const id = source.replace("schedule:", "");
+  if (!(await context.db.find(sql`SELECT 1 FROM schedules WHERE id = ${id}`))) return undefined;
   const last = (await closedLately(context, isFromIt)).find(({ outcome }) => outcome !== "cancelled");
   if (last?.outcome !== "failed") return undefined;
   return {
-    body: `${whoFailed(last)} This note closes when the next such handoff is done, or after a week.`,
+    body: `The schedule is “${last.summary}”. ${whoFailed(last)} This note closes when the next such handoff is done, or after a week.`,
     link: `/threads/${last.thread_id}`,
+    commands: [`thread ${last.thread_id}`, `schedule run ${id}`],
   };
 }
 

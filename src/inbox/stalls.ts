@@ -120,7 +120,7 @@ export const STALLS: Record<Stall, Meaning> = {
     alert: {
       name: "runs-failing",
       summary: (lane) => `Runs of the lane "${lane}" are not getting its work done`,
-      advice: (items) => `See what ${lastRunOf(items) ?? "the last run"} printed. ${ANOTHER_TRY}`,
+      advice: (items) => `See what ${lastRunOf(items) ?? "the lane's runner or loop"} printed. ${ANOTHER_TRY}`,
       link(items) {
         const id = lastRunOf(items);
         return id && `/runs/${id}`;

@@ -96,8 +96,12 @@ async function retrying(context: Context, ways: Ways): Promise<Verdict | undefin
 }
 
 function atRest(context: Context, { isWatched, target, runner, subscribers }: Ways): Verdict {
-  if (isConnected(context, runner))
-    return { state: "active", detail: runner.run_id ? "Its runner is at work." : "Its runner is connected." };
+  if (isConnected(context, runner)) {
+    if (runner.run_id) return { state: "active", detail: "Its runner is at work." };
+    if ((runner.capped_until ?? 0) <= context.now) return { state: "active", detail: "Its runner is connected." };
+    const until = timeInWords(runner.capped_until);
+    return { state: "quiet", detail: `Its runner has had its runs for this hour, so new work gathers until ${until}.` };
+  }
   const quietEnd = target && quietUntil(context, target);
   if (quietEnd) return { state: "quiet", detail: `New work gathers until ${timeInWords(quietEnd)}.` };
   if (target?.kind === "webhook")

@@ -230,6 +230,10 @@ test("the cap on runs an hour holds across a restart, and lets go as the hour mo
     state: "runs_capped",
     why: expect.stringContaining("09:00:00Z"),
   });
+  expect((await world.owner.listLaneStates()).data.at(-1)).toMatchObject({
+    state: "quiet",
+    detail: expect.stringContaining("09:00:00Z"),
+  });
   await world.pass(40 * MINUTE);
   expect(await work()).not.toBeNull();
 });

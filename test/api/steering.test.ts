@@ -171,7 +171,7 @@ test("a run that finishes its work just as its lane is paused has succeeded", as
   expect((await owner.listRuns()).data).toMatchObject([{ status: "succeeded" }]);
 });
 
-test("the owner hears when a schedule's work fails, once, and until it is next done", async () => {
+test("the owner hears when a schedule's work fails, once, and until it is next done or deleted", async () => {
   const { world, owner, coder } = await startTeam();
   const { id } = await owner.createSchedule({ to: "coder", summary: "Nightly", cron: "@yearly", timezone: "UTC" });
   async function runTo(outcome: "done" | "failed") {
@@ -183,6 +183,12 @@ test("the owner hears when a schedule's work fails, once, and until it is next d
 
   const told = [`Work from schedule:${id} has failed`];
   expect([await runTo("failed"), await runTo("failed"), await runTo("done")]).toEqual([told, told, []]);
+
+  expect(await runTo("failed")).toEqual(told);
+  expect((await owner.listSchedules()).data).toMatchObject([{ last_handoff: { status: "closed", outcome: "failed" } }]);
+  await owner.deleteSchedule({ id });
+  await world.settle();
+  expect(await inbox(owner)).toEqual([]);
 });
 
 test("when cancelled work is reopened, its sender loses the news of the cancel and waits again", async () => {

@@ -14,7 +14,7 @@ const COLUMNS = {
   zone: ({ timezone }: Schedule) => timezone,
   next: ({ next_at, timezone }: Schedule) => (next_at ? timeInZone(next_at, timezone) : "paused"),
   last: ({ last_handoff, skipped }: Schedule) =>
-    last_handoff && `${last_handoff.status}${skipped ? `, ${skipped.count} skipped` : ""}`,
+    last_handoff && `${last_handoff.outcome ?? last_handoff.status}${skipped ? `, ${skipped.count} skipped` : ""}`,
   summary: ({ summary }: Schedule) => summary,
 };
 
@@ -31,7 +31,9 @@ function showSchedule(schedule: Schedule): string {
     cron: `${schedule.cron} (${schedule.in_words})`,
     zone: timezone,
     next: COLUMNS.next(schedule),
-    last: last ? `${last.id}, ${last.status}, sent on ${timeInZone(last.created_at, timezone)}` : undefined,
+    last: last
+      ? `${last.id}, ${last.outcome ?? last.status}, sent on ${timeInZone(last.created_at, timezone)}`
+      : undefined,
     result: last?.result_id ? `wakelane thread ${last.thread_id}` : undefined,
     skipped: skipped
       ? `${counted(skipped.count, "run")}, last on ${timeInZone(skipped.last_at, timezone)}. ${skipped.why}`

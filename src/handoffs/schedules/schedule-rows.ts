@@ -1,4 +1,5 @@
 import { cronInWords } from "../../contract/cron.js";
+import type { Outcome } from "../../contract/handoffs.js";
 import type { Schedule } from "../../contract/schedules.js";
 import type { Item } from "../../inbox/item.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
@@ -39,6 +40,7 @@ export function changeSchedule({ db }: WriteContext, id: string, changes: Partia
 interface LastHandoff extends Pick<Item, "closed_at" | "put_off"> {
   id: string;
   thread_id: string;
+  outcome: Outcome | null;
   result_id: string | null;
   created_at: number;
 }
@@ -46,8 +48,8 @@ interface LastHandoff extends Pick<Item, "closed_at" | "put_off"> {
 async function lastHandoff({ db }: Context, { handoff_id }: ScheduleRow): Promise<LastHandoff | undefined> {
   if (handoff_id === null) return undefined;
   return db.find(sql`
-    SELECT notes.id, notes.thread_id, notes.created_at, items.closed_at, items.put_off,
-      (SELECT id FROM notes AS result WHERE result.result_of = notes.id ORDER BY result.seq DESC LIMIT 1) AS result_id
+    SELECT notes.id, notes.thread_id, notes.outcome, notes.created_at, items.closed_at, items.put_off,
+      (SELECT id FROM notes AS result WHERE result.result_of = notes.id AND result.round = notes.round ORDER BY result.seq DESC LIMIT 1) AS result_id
     FROM notes JOIN items ON items.seq = notes.item_seq WHERE notes.id = ${handoff_id}`);
 }
 
@@ -77,7 +79,7 @@ export async function viewSchedule(context: Context, schedule: ScheduleRow): Pro
   };
 }
 
-function viewLastHandoff({ closed_at, put_off, created_at, ...ids }: LastHandoff): Schedule["last_handoff"] {
+function viewLastHandoff({ closed_at, put_off, outcome, created_at, ...ids }: LastHandoff): Schedule["last_handoff"] {
   const status = closed_at !== null ? "closed" : put_off ? "snoozed" : "open";
-  return { ...ids, status, created_at: isoTime(created_at) };
+  return { ...ids, status, outcome: closed_at === null ? null : (outcome ?? "done"), created_at: isoTime(created_at) };
 }

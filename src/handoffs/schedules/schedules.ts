@@ -3,12 +3,13 @@ import { spendDailyCap } from "../../accounts/daily-cap.js";
 import { laneNamed, lockLanes } from "../../accounts/lanes.js";
 import type { Input, Output } from "../../contract/operations.js";
 import type { Schedule } from "../../contract/schedules.js";
-import { review } from "../../inbox/alerts.js";
+import { recheck, review } from "../../inbox/alerts.js";
 import { conflict, notFound } from "../../platform/errors.js";
 import { newId } from "../../platform/ids.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { oldestFirst, toAwaitedPage } from "../../platform/store/paging.js";
 import { row, sql } from "../../platform/store/sql.js";
+import { sourceIsFailing } from "../failing-sources.js";
 import { scheduleIsHeldUp } from "./held-up.js";
 import {
   changeSchedule,
@@ -105,6 +106,7 @@ export async function deleteSchedule(
   await context.db.run(sql`DELETE FROM schedules WHERE id = ${id}`);
   await setTimer(context, { ...schedule, next_at: null });
   if (schedule.skips > 0) review(context, scheduleIsHeldUp, schedule.account_id, id);
+  recheck(context, sourceIsFailing, schedule.account_id);
   return { deleted: true };
 }
 
