@@ -6,7 +6,7 @@ import { checkRuns } from "./runs.js";
 import type { Lane, Scene } from "./scene.js";
 import { checkSchedules, heldUpSchedules } from "./schedules.js";
 import { isOverBudget } from "./spending.js";
-import { checkSteering } from "./steering.js";
+import { checkSteering, failingSources } from "./steering.js";
 
 /** What must be true after every step. The rules are written out here again, apart from the server's code. */
 
@@ -139,7 +139,7 @@ async function isTrue(scene: Scene, lane: Lane, item: Open, { now }: Seen) {
 
 async function checkAlerts(scene: Scene, { open, alerts, notes, now }: Seen) {
   const { owner, lanes, wakes: calls } = scene;
-  const causes = new Set(await heldUpSchedules(scene));
+  const causes = new Set([...(await heldUpSchedules(scene)), ...(await failingSources(scene, now))]);
   const { waiting } = await owner.getOverview();
   if (waiting.approvals > 0) causes.add("approvals");
   if (waiting.held_mail > 0) causes.add("held-mail");

@@ -48,8 +48,14 @@ async function write(scene: Scene, lane: Lane, { isLater = false, isChased = fal
     follow_up_at: chase?.when,
   });
   const mail = { id, subject };
-  if (leaves) plan(scene, id, { kind: "mail", lane: lane.name, at: leaves.at, mail });
-  if (chase) plan(scene, id.replace("dlv_", "fup_"), { kind: "follow_up", lane: lane.name, at: chase.at, mail });
+  if (leaves) plan(scene, id, { kind: "mail", lane: lane.name, at: leaves.at, mail, about });
+  if (chase) plan(scene, id.replace("dlv_", "fup_"), { kind: "follow_up", lane: lane.name, at: chase.at, mail, about });
+}
+
+export async function planFor(scene: Scene, lane: Lane, about: string) {
+  const isLater = scene.dice.chance(0.5);
+  await handLater(scene, lane, lane.name, about);
+  await write(scene, lane, { isLater, isChased: !isLater || scene.dice.chance(0.5), about });
 }
 
 /** Answers a mail of the lane's that has gone out, and whose follow-up has yet to come. */

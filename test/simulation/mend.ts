@@ -91,7 +91,10 @@ export async function mendEverything(scene: Scene) {
   const end = await letAgentsWork(DAY);
 
   expect(end.open, "work that is still open").toEqual([]);
-  expect(end.alerts.map(({ cause }) => cause).filter((cause) => cause !== "allowance")).toEqual([]);
+  // These two end only with time.
+  expect(end.alerts.map(({ cause }) => cause).filter((cause) => !/^(allowance$|source-failing:)/.test(cause))).toEqual(
+    [],
+  );
   // Each thing may be heard of by a target and by a subscriber, and again after the owner's help.
   expect(wakes.length - wakesBefore).toBeLessThanOrEqual(3 * owed + lanes.length);
 }

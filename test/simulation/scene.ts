@@ -73,6 +73,8 @@ export interface Plan {
   /** How many wakes there had been when it was set. */
   wakesBefore: number;
   mail?: { id: string; subject: string };
+  /** The work that its mail is for, and must end with. */
+  about?: string | undefined;
   /** Its mail had gone out by the last check. */
   hasLeft?: boolean;
   /** It was called off, closed or answered, and so must never come. */
@@ -158,6 +160,8 @@ export async function startScene(seed: number) {
     moves: new Map<string, string>(),
     /** For each handoff that failed or was cancelled, who must be told what. */
     endings: new Map<string, string[]>(),
+    /** The notices of stalls that have since ended, by their items. A new stall gets a new one. */
+    pastNotices: new Set<number>(),
     /** Work that has left its lane since the last check, with who did that. */
     takenAway: new Map<string, string>(),
     /** Each got its 200. */

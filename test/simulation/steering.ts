@@ -1,8 +1,9 @@
 import { expect } from "vitest";
 import { GIVEN_UP } from "../../src/inbox/item.js";
 import { sql } from "../../src/platform/store/sql.js";
-import { refusal, SECOND } from "../support/world.js";
+import { DAY, refusal, SECOND } from "../support/world.js";
 import { type Action, claim, pass, startRun, takeAway } from "./actions.js";
+import { planFor } from "./later-actions.js";
 import { look, type Seen } from "./look.js";
 import { checkRuns } from "./runs.js";
 import type { Lane, Scene } from "./scene.js";
@@ -25,13 +26,30 @@ async function partiesOf({ world, lanes }: Scene, id: string) {
   return { ...note, from: named(note.sender), to: named(note.holder) };
 }
 
+/** What the lane had set for later about the work ends with it, and its answers about the work are taken too. */
+async function loseWork(scene: Scene, id: string, holder: string, by: Lane | undefined) {
+  takeAway(scene, id, by);
+  for (const plan of scene.plans.values())
+    if (plan.mail && plan.about === id && plan.lane === holder) plan.isOff = true;
+  const looseEnds = await scene.world.server.services.store.reader.all<{ object_id: string }>(sql`
+    SELECT object_id FROM items WHERE lane_id = (SELECT id FROM lanes WHERE name = ${holder}) AND object_id IN (
+      SELECT id FROM approvals WHERE about = ${id}
+      UNION SELECT id FROM notes WHERE about = ${id} AND from_lane_id = to_lane_id AND deliver_at IS NOT NULL
+      UNION SELECT id FROM notes WHERE result_of IN (SELECT id FROM notes WHERE about = ${id}))`);
+  for (const { object_id } of looseEnds) {
+    takeAway(scene, object_id, by);
+    const plan = scene.plans.get(object_id);
+    if (plan) plan.isOff = true;
+  }
+}
+
 const cancel: Steer = async (scene, id) => {
   const { dice, owner, plans } = scene;
-  const { sender, from } = await partiesOf(scene, id);
+  const { sender, from, holder } = await partiesOf(scene, id);
   const by = dice.pick([from, undefined]);
   const send = () => (by?.client ?? owner).cancelHandoff({ id, reason: dice.pick(["No need", undefined]) });
   await send();
-  takeAway(scene, id, by);
+  await loseWork(scene, id, holder, by);
   const plan = plans.get(id);
   if (plan) plan.isOff = true;
   scene.endings.set(id, sender && sender !== (by?.name ?? "owner") ? [`${sender} cancelled`] : []);
@@ -47,7 +65,7 @@ const reassign: Steer = async (scene, id) => {
   );
   const claim_id = scene.claims.get(id)?.claimId;
   await (by?.client ?? owner).reassignHandoff({ id, to });
-  takeAway(scene, id, by);
+  await loseWork(scene, id, holder, by);
   scene.moves.set(id, to);
   scene.duties.set(id, { from: wakes.length, cause: "it was moved" });
   if (plans.get(id)?.kind === "snooze") plans.delete(id);
@@ -132,7 +150,7 @@ export const STEERING_ACTIONS: Record<string, [number, Action]> = {
       for (const { id } of givenUp) scene.duties.set(id, { from, cause: "it was given another try" });
     },
   ],
-  // Chance seldom lines up the steps of these two.
+  // Chance seldom lines up the steps of these three.
   "the agent dies on another lane's work until it has no tries left": [
     2,
     async (scene, lane) => {
@@ -142,6 +160,15 @@ export const STEERING_ACTIONS: Record<string, [number, Action]> = {
         await claim(scene, lane, id, 20);
         await pass(scene, 20 * SECOND);
       }
+    },
+  ],
+  "the agent sets a reminder and a mail for its work, which is cancelled or moved": [
+    2,
+    async (scene, lane) => {
+      const id = await handFromPeer(scene, lane);
+      await planFor(scene, lane, id);
+      await scene.world.settle();
+      await scene.dice.pick([cancel, reassign])(scene, id);
     },
   ],
   "a run starts, and its work is cancelled or moved": [
@@ -188,7 +215,12 @@ export async function checkSteering(scene: Scene, seen: Seen) {
     ).toEqual(expected);
 
   for (const item of seen.open.filter(({ kind }) => kind === "handoff")) {
-    const told = news.filter(({ id, outcome, item_seq }) => id === item.id && !outcome && item_seq > item.seq);
+    const told = news.filter(
+      ({ id, outcome, item_seq }) =>
+        id === item.id && !outcome && item_seq > item.seq && !scene.pastNotices.has(item_seq),
+    );
+    if (!GIVEN_UP.some((stall) => stall === item.reason))
+      for (const { item_seq } of told) scene.pastNotices.add(item_seq);
     if (told.length === 0 && !isGivenUp(item)) continue;
     // Work that is left open may have been answered in its thread.
     if (told.length === 0 && item.reason === "left_open") continue;
@@ -198,4 +230,16 @@ export async function checkSteering(scene: Scene, seen: Seen) {
       `who was told that ${item.id} has stalled`,
     ).toEqual(from && from.name !== item.lane ? [from.name] : []);
   }
+}
+
+/** The causes of the alerts for a hook with any failed work in the past week, and for a schedule whose last run failed. */
+export async function failingSources({ world, owner }: Scene, now: number) {
+  const ended = await world.server.services.store.reader.all<{ source: string; outcome: string | null }>(sql`
+    SELECT source, outcome FROM notes JOIN items ON items.seq = notes.item_seq
+    WHERE source IS NOT NULL AND closed_at > ${now - 7 * DAY} AND coalesce(outcome, '') <> 'cancelled' ORDER BY closed_at, notes.seq`);
+  const schedules = (await owner.listSchedules()).data.map(({ id }) => `schedule:${id}`);
+  const counts = (run: (typeof ended)[number]) =>
+    run.source.startsWith("hook:") ||
+    (schedules.includes(run.source) && run === ended.findLast(({ source }) => source === run.source));
+  return ended.filter((run) => run.outcome === "failed" && counts(run)).map(({ source }) => `source-failing:${source}`);
 }
