@@ -1,7 +1,7 @@
 import { Button, Checkbox, Group, Stack, Text, Textarea, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { WakelaneError } from "../../src/client/transport.js";
-import type { Approval } from "../../src/contract/approvals.js";
+import type { Approval, ApprovalSummary } from "../../src/contract/approvals.js";
 import { api } from "../data/api.js";
 import { useDraft } from "../data/drafts.js";
 import { useApi } from "../data/hooks.js";
@@ -17,7 +17,7 @@ import { Decidable, useRescue } from "../parts/unsent.js";
 import { EarlierMail, NewerMail } from "./conversation.js";
 
 /** In a list too, a send is shown whole: nobody should approve from a summary. */
-export function PendingApproval({ id }: { id: string }): ReactNode {
+export function PendingApproval({ listed: { id, approval_reasons } }: { listed: ApprovalSummary }): ReactNode {
   const found = useApi("getApproval", { id }, false);
   return (
     <Stack component="article" gap="xs">
@@ -30,7 +30,8 @@ export function PendingApproval({ id }: { id: string }): ReactNode {
             <Muted>
               From {approval.lane} · <Time at={approval.created_at} />
             </Muted>
-            <Request approval={approval} />
+            {/* The list is read again and again, so its reasons are the newer. */}
+            <Request approval={{ ...approval, approval_reasons }} />
           </>
         )}
       </Loaded>

@@ -33,8 +33,8 @@ export function HomePage(): ReactNode {
                   >
                     {(approvals) => (
                       <div className="entries">
-                        {approvals.map(({ id }) => (
-                          <PendingApproval key={id} id={id} />
+                        {approvals.map((approval) => (
+                          <PendingApproval key={approval.id} listed={approval} />
                         ))}
                       </div>
                     )}

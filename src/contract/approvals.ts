@@ -17,7 +17,9 @@ const approvalSummary = z
     address_id: z.string().nullable(),
     delivery_id: z.string().nullable().describe("The mail that waits for it."),
     summary: z.string(),
-    approval_reasons: z.array(z.string()).describe("Why a send needs the owner."),
+    approval_reasons: z
+      .array(z.string())
+      .describe("Why a send needs the owner. While it waits, this follows the address's lists and policy."),
     comment: z.string().nullable().describe("What the owner wrote with their decision."),
     reason: z
       .string()

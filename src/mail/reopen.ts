@@ -12,6 +12,7 @@ import { type DeliveryRow, findDelivery, lockDelivery, viewSummary } from "./del
 import { landMail, mailIsHeld } from "./receiving/decide.js";
 import { askOwner } from "./sending/ask-owner.js";
 import { restorePlansOf } from "./sending/later-mail.js";
+import { judgeDraftsAgain } from "./sending/waiting-drafts.js";
 
 const BROUGHT_BACK = "You brought this back after it had been rejected. Its lane may have written another since.";
 
@@ -55,4 +56,5 @@ async function askOnceMore(context: WriteContext, mail: DeliveryRow): Promise<vo
     : [BROUGHT_BACK];
   await restorePlansOf(context, mail);
   await askOwner(context, mail.id, [...new Set([...doubts, ...JSON.parse(before?.reasons ?? "[]")])], work);
+  await judgeDraftsAgain(context, mail.address_id);
 }

@@ -397,3 +397,11 @@ test("a pairing that was made with a password ends when that password is changed
 
   expect(await owner.getTelegram()).toMatchObject({ paired: false, error: expect.stringContaining("password") });
 });
+
+test("a draft's message is drawn again when its recipient is blocked", async () => {
+  const { owner, write, arrival } = await startBotWorld();
+  await write();
+  await arrival("wants to send this mail");
+  await owner.updateAddress({ id: DESK, add: { block: [FRIEND] } });
+  expect(labels(await arrival(`${FRIEND} is on this address's block list.`))).toContain("Reject");
+});

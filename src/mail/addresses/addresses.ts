@@ -11,6 +11,7 @@ import type { LaneRef } from "../../platform/runtime/events.js";
 import { oldestFirst, toAwaitedPage } from "../../platform/store/paging.js";
 import { assignments, given, row, sql } from "../../platform/store/sql.js";
 import { isoTime } from "../../platform/time.js";
+import { judgeDraftsAgain } from "../sending/waiting-drafts.js";
 import {
   ADDRESSES,
   type AddressRow,
@@ -135,6 +136,7 @@ export async function updateAddress(
   for (const list of [...OWNERS_LISTS, "written_to"] as const)
     if (remove[list]) await removeEntries(context, id, list, remove[list]);
   for (const list of OWNERS_LISTS) if (add[list]) await addEntries(context, id, list, add[list]);
+  await judgeDraftsAgain(context, id);
   return viewAddress(context, caller, await addressById(context, id));
 }
 

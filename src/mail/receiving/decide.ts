@@ -29,6 +29,7 @@ import {
 import { isAnswered } from "../mailboxes/answers.js";
 import { KEPT_POOL, mailQuotaIsFull } from "../quota.js";
 import { endFollowUps, hasFollowUp } from "../sending/follow-ups.js";
+import { judgeDraftsAgain } from "../sending/waiting-drafts.js";
 import type { HeldCode } from "./held-reasons.js";
 
 export const mailIsHeld: Alert = {
@@ -125,7 +126,10 @@ export async function releaseDelivery(
   input: Input<"releaseDelivery">,
 ): Promise<DeliverySummary> {
   const delivery = await lockHeld(context, caller, input.id);
-  if (input.allow_sender) await addEntries(context, delivery.address_id, "allow", [senderOf(delivery, "allow_sender")]);
+  if (input.allow_sender) {
+    await addEntries(context, delivery.address_id, "allow", [senderOf(delivery, "allow_sender")]);
+    await judgeDraftsAgain(context, delivery.address_id);
+  }
   await release(context, delivery);
   return viewSummary(context, await findDelivery(context, caller, delivery.id));
 }
@@ -152,6 +156,7 @@ async function blockSender(context: WriteContext, delivery: DeliveryRow): Promis
       `Nothing was changed: this address knows ${sender}, and this mail may be forged in their name. Reject it without blocking. To block the real ${sender}, put them on the block list.`,
     );
   await addEntries(context, delivery.address_id, "block", [sender]);
+  await judgeDraftsAgain(context, delivery.address_id);
 }
 
 export async function closeDelivery(

@@ -9,6 +9,7 @@ import { replaceContent } from "../store-delivery.js";
 import { withComposed } from "./draft.js";
 import { dropPlansFor, keepUntilItsTime } from "./later-mail.js";
 import { queueSend, recipientsOf } from "./queue.js";
+import { judgeDraftsAgain } from "./waiting-drafts.js";
 
 /** A send as it waits for the owner, and what their decision does to it. */
 
@@ -57,9 +58,13 @@ export async function sendApproved(
   allowRecipients: boolean,
 ): Promise<void> {
   const delivery = (await deliveryById(context, deliveryId)) as DeliveryRow;
-  if (allowRecipients)
-    for (const email of recipientsOf(delivery)) await addEntry(context, delivery.address_id, "approved", email);
+  if (allowRecipients) await approveRecipients(context, delivery);
   if (!(await keepUntilItsTime(context, delivery, reasons))) await queueSend(context, deliveryId);
+}
+
+async function approveRecipients(context: WriteContext, delivery: DeliveryRow): Promise<void> {
+  for (const email of recipientsOf(delivery)) await addEntry(context, delivery.address_id, "approved", email);
+  await judgeDraftsAgain(context, delivery.address_id);
 }
 
 export async function sendRejected(context: WriteContext, deliveryId: string): Promise<void> {

@@ -6,6 +6,7 @@ import { listsCovering } from "../addresses/lists.js";
 import { type DeliveryRow, factsOf, IS_CLEARED } from "../delivery-rows.js";
 import { isAnswered } from "../mailboxes/answers.js";
 import { MOST_TURNS, nextTurn } from "./exchanges.js";
+import { ALWAYS_ASKS, IS_BLOCKED, IS_UNKNOWN } from "./policy-reasons.js";
 
 const MOST_IN_A_ROW = 20;
 const THREAD_LOOKED_AT = 200;
@@ -23,24 +24,31 @@ export async function reasonsToAsk(
   const reasons = loop ? [loop] : [];
   if (parent && (await hasPersonAnswered(context, parent)))
     reasons.push("A person has written in this thread since that mail, from their own mail program.");
-  if (address.outbound === "ask") return [...reasons, "This address asks before every send."];
-  if (address.outbound === "anyone") return reasons;
+  return [...reasons, ...(await reasonsOfPolicy(context, address, recipients, parent))];
+}
 
+export async function reasonsOfPolicy(
+  context: Context,
+  address: AddressRow,
+  recipients: string[],
+  parent: DeliveryRow | undefined,
+): Promise<string[]> {
+  if (address.outbound === "anyone") return [];
+  const reasons = address.outbound === "ask" ? [ALWAYS_ASKS] : [];
   const answerable = address.outbound === "replies" && parent ? await provenSendersIn(context, parent) : [];
   // Every envelope recipient is judged, wherever it came from: to, cc, or a stranger's Reply-To.
   for (const email of recipients) {
     const lists = await listsCovering(context, address.id, email);
-    const isKnown =
+    const needsNoWord =
+      address.outbound === "ask" ||
       lists.has("allow") ||
       lists.has("approved") ||
       answerable.includes(email) ||
       (await ownAddressAt(context, address.account_id, email)) !== undefined;
-    if (lists.has("block")) reasons.push(`${email} is on this address's block list.`);
-    else if (!isKnown) {
+    if (lists.has("block")) reasons.push(email + IS_BLOCKED);
+    else if (!needsNoWord) {
       const lacksProof = address.outbound === "replies" && parent && email === authorOf(parent);
-      reasons.push(
-        `${email} is not a recipient that this address may write to.${lacksProof ? " Their mail is not proven to be theirs." : ""}`,
-      );
+      reasons.push(`${email}${IS_UNKNOWN}${lacksProof ? " Their mail is not proven to be theirs." : ""}`);
     }
   }
   return reasons;
