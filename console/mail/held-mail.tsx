@@ -62,7 +62,7 @@ export function HeldDecision({ mail }: { mail: DeliverySummary }): ReactNode {
           Release
         </Act>
         {/* Allowing an address that anyone could have written would only seem to help. */}
-        {from_proven && (
+        {from_proven && held_reason !== HELD_REASONS.allowed_since && (
           <Act size="sm" confirm={allowing} does={() => release(true)}>
             Release and allow sender
           </Act>

@@ -22,6 +22,7 @@ import {
 import type { Attachment, AttachmentInfo } from "./mime/parsed-mail.js";
 import { asAnyRecipientSees, findOwnOrPassedOn, findToRead } from "./passed-on.js";
 import { rawDownload, rawSize, readRaw } from "./raw-store.js";
+import { asHeldNow } from "./receiving/held-now.js";
 import { matchesIn } from "./search-matches.js";
 
 /** A file, a mail or an attachment. */
@@ -36,7 +37,9 @@ export async function listDeliveries(
   caller: Caller,
   input: Input<"listDeliveries">,
 ): Promise<Output<"listDeliveries">> {
-  const deliveries = await pageOfDeliveries(context, caller, input);
+  const deliveries: DeliveryRow[] = [];
+  for (const stored of await pageOfDeliveries(context, caller, input))
+    deliveries.push(caller.isOwner ? await asHeldNow(context, stored) : stored);
   await noteRead(
     context,
     caller,
@@ -74,7 +77,7 @@ export async function getDelivery(
   if (isSealedFor(caller, delivery)) return viewSealed(context, delivery);
   const timeline =
     delivery.item_seq === null || delivery.isPassedOn ? null : await readItem(context, caller, delivery.item_seq);
-  const view = await viewDelivery(context, delivery);
+  const view = await viewDelivery(context, await asHeldNow(context, delivery));
   return { ...(delivery.isPassedOn ? asAnyRecipientSees(view) : view), timeline };
 }
 

@@ -11,6 +11,7 @@ import { laterEntries } from "../inbox/later.js";
 import { asClause, timeInWords } from "../inbox/wording.js";
 import { inReach } from "../mail/addresses/address-rows.js";
 import { factsOf, findDelivery } from "../mail/delivery-rows.js";
+import { asHeldNow } from "../mail/receiving/held-now.js";
 import { HELD_REASONS } from "../mail/receiving/held-reasons.js";
 import { recipientsOfSend } from "../mail/sending/outcomes.js";
 import { whyQueued } from "../mail/sending/send-log.js";
@@ -30,7 +31,8 @@ const FINDERS: Record<ItemKind, (context: Context, caller: Caller, id: string) =
       why: "It waits for the owner's decision.",
     },
   async mail(context, caller, id) {
-    const delivery = await findDelivery(context, caller, id);
+    const stored = await findDelivery(context, caller, id);
+    const delivery = caller.isOwner ? await asHeldNow(context, stored) : stored;
     const { item_seq, status, held_code, approval_id } = delivery;
     if (item_seq !== null) return item_seq;
     if (status === "held" && held_code)

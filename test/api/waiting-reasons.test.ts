@@ -38,3 +38,16 @@ test("a reply that is judged again is still a reply", async () => {
   await owner.updateAddress({ id: DESK, add: { block: ["@other.test"] } });
   expect((await owner.getApproval({ id: approval_id as string })).approval_reasons).toEqual([BLOCKED]);
 });
+
+test("a held mail's reason follows the lists for the owner, and tells its lane nothing of the sender", async () => {
+  const { owner, agent, write, receive, read } = await startSendingWorld({ outbound: "anyone", block: [BOB] });
+  const { id } = await receive(message({ From: BOB }));
+  await owner.updateAddress({ id: DESK, block: [] });
+  expect((await read(id)).held_reason).toContain("not on it now");
+
+  const second = await receive(message({ From: BOB }));
+  await write({ to: BOB });
+  expect((await owner.explain({ id: second.id })).why).toContain("has written to the sender since");
+  expect((await agent.getDelivery({ id: second.id })).held_reason).toBe(second.held_reason);
+  expect((await agent.listDeliveries({ status: "held" })).data[0]?.held_reason).toBe(second.held_reason);
+});

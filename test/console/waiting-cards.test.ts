@@ -1,9 +1,12 @@
+import type { Page } from "playwright-core";
 import { expect } from "vitest";
 import { openConsole, test } from "../support/browser.js";
-import { DESK } from "../support/mail.js";
+import { DESK, message } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
 
 const BOB = "bob@friend.test";
+
+const button = (within: Pick<Page, "getByRole">, name: string) => within.getByRole("button", { name, exact: true });
 
 test("a draft on Home says that its recipient has been blocked since", async () => {
   const { world, owner, write } = await startSendingWorld();
@@ -13,4 +16,22 @@ test("a draft on Home says that its recipient has been blocked since", async () 
   await owner.updateAddress({ id: DESK, add: { block: [BOB] } });
   await page.getByText(`${BOB} is on this address's block list.`).waitFor();
   expect(await page.getByText("is not a recipient that").count()).toBe(0);
+});
+
+test("a second held mail says that its sender has been blocked or allowed, and does not offer that again", async () => {
+  const { world, receive } = await startSendingWorld();
+  for (const Subject of ["One", "Two"]) await receive(message({ From: BOB, Subject }));
+  const page = await openConsole(world);
+  const card = (subject: string) =>
+    page.getByRole("article").filter({ has: page.getByRole("link", { name: subject }) });
+  await button(card("One"), "Reject and block").click();
+  await card("Two").getByText("The sender is on this address's block list.").waitFor();
+  expect(await button(card("Two"), "Reject and block").count()).toBe(0);
+  await button(page, "Undo").click();
+  await card("Two").getByText("unknown to this address").waitFor();
+
+  await button(card("One"), "Release and allow sender").click();
+  await button(page.getByRole("dialog"), "Release and allow sender").click();
+  await card("Two").getByText("The sender has been allowed since").waitFor();
+  expect(await button(card("Two"), "Release and allow sender").count()).toBe(0);
 });

@@ -12,6 +12,10 @@ export const HELD_REASONS = {
   unknown_sender:
     "The sender is proven, but unknown to this address. The owner can release it, and allow the sender to let later mail through.",
   flood: "More than 100 mails reached this address in a minute.",
+  // These are never stored. They are shown once the lists have overtaken the stored cause.
+  allowed_since: "The sender has been allowed since this mail came. It still waits for the owner.",
+  written_to_since: "This address has written to the sender since this mail came. It still waits for the owner.",
+  unblocked_since: "It matched this address's block list when it came, but the sender that is shown is not on it now.",
 } as const;
 
 export type HeldCode = keyof typeof HELD_REASONS;
