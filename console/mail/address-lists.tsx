@@ -8,7 +8,7 @@ import { Muted } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { announce } from "../parts/notices.js";
 import { Scope } from "../parts/scope.js";
-import { takenOff } from "./list-changes.js";
+import { changeLists } from "./list-changes.js";
 
 const LISTS = {
   allow: { title: "Allow list", hint: "Their proven mail is delivered, and the agent may write to them." },
@@ -58,15 +58,12 @@ function List({ address: { id }, list, entries }: { address: Address; list: List
     const change = () => api.updateAddress({ id, add: { [list]: typed } });
     const opposite = OPPOSITES[list];
     if (!opposite) return void (await change());
-    const moved = await takenOff(id, opposite, change);
-    if (moved.length > 0)
-      announce(`Moved ${moved.join(", ")} from “${LISTS[opposite].title}” to “${title}”.`, {
-        undo: () => api.updateAddress({ id, add: { [opposite]: moved } }),
-      });
+    const { removed, undo } = await changeLists(id, change);
+    if (removed[opposite].length > 0)
+      announce(`Moved ${removed[opposite].join(", ")} from “${LISTS[opposite].title}” to “${title}”.`, { undo });
   }
   async function remove(entry: string): Promise<void> {
-    await api.updateAddress({ id, remove: { [list]: [entry] } });
-    const undo = () => api.updateAddress({ id, add: { [list]: [entry] } });
+    const { undo } = await changeLists(id, () => api.updateAddress({ id, remove: { [list]: [entry] } }));
     announce(`Took ${entry} off “${title}”.`, list === "written_to" ? {} : { undo });
   }
 

@@ -8,7 +8,7 @@ import { Facts, To } from "../parts/layout.js";
 import { announce } from "../parts/notices.js";
 import { Callout } from "../parts/status.js";
 import { Labels } from "./labels.js";
-import { takenOff } from "./list-changes.js";
+import { changeLists } from "./list-changes.js";
 import { mailboxes, nameOf, SenderChecks, subjectOf, Warnings } from "./message.js";
 
 export function HeldMail({ mail }: { mail: DeliverySummary }): ReactNode {
@@ -42,13 +42,12 @@ export function HeldDecision({ mail }: { mail: DeliverySummary }): ReactNode {
   }
   async function reject(block_sender: boolean): Promise<void> {
     const change = () => api.rejectDelivery({ id, block_sender });
-    const disallowed = block_sender ? await takenOff(address_id, "allow", change) : await change().then(() => []);
+    const lists = block_sender ? await changeLists(address_id, change) : void (await change());
     async function undo(): Promise<void> {
       await api.reopenDelivery({ id });
-      if (block_sender) await api.updateAddress({ id: address_id, remove: { block: [sender] } });
-      if (disallowed.length > 0) await api.updateAddress({ id: address_id, add: { allow: disallowed } });
+      await lists?.undo();
     }
-    const also = disallowed.length > 0 ? " That took them off the allow list." : "";
+    const also = lists?.removed.allow.length ? " That took them off the allow list." : "";
     announce(`Rejected ${nameOf(mail)}${block_sender ? `, and blocked ${sender}` : ""}.${also}`, { undo });
   }
 

@@ -1,4 +1,4 @@
-import type { Page } from "playwright-core";
+import type { Page, Route } from "playwright-core";
 import { expect } from "vitest";
 import { verifyStandardWebhook } from "../../src/client/index.js";
 import { openConsole, test } from "../support/browser.js";
@@ -155,4 +155,30 @@ test("a search leads to a mail whose own images show and whose links are listed,
   await receive(message());
   const { headers, raw } = await world.receiver.call(2);
   expect(verifyStandardWebhook(secret, headers, raw, { now: world.clock.now() })).toBe(true);
+});
+
+test("Undo takes back what its press did to the lists, and lifts no block that was there before", async () => {
+  const { world, owner, receive } = await startSendingWorld();
+  await receive(message({ From: BOB }));
+  const page = await openConsole(world);
+  async function undo() {
+    await button(page, "Undo").click();
+    await page.getByText("Undone.").waitFor();
+    const { allow, block } = await owner.getAddress({ id: DESK });
+    return { allow, block };
+  }
+  // Another device blocks him first, and this page has not heard of it.
+  const blockFirst = (route: Route) => owner.updateAddress({ id: DESK, block: [BOB] }).then(() => route.continue());
+  await page.route("**/v1/addresses/*", blockFirst, { times: 1 });
+  await button(page, "Reject and block").click();
+  expect(await undo()).toEqual({ allow: [FRIEND], block: [BOB] });
+
+  const onBoth = { allow: [BOB], block: [BOB] };
+  await owner.updateAddress({ id: DESK, ...onBoth });
+  await page.goto(`${world.server.url}/mail/addresses`);
+  await button(page.getByRole("group", { name: "Allow list" }), `Remove ${BOB}`).click();
+  expect(await undo()).toEqual(onBoth);
+  await page.getByLabel("Add to Block list").fill(`${BOB} cy@other.test`);
+  await button(page.getByRole("group", { name: "Block list" }), "Add").click();
+  expect(await undo()).toEqual(onBoth);
 });
