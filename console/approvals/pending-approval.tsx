@@ -2,6 +2,7 @@ import { Button, Checkbox, Group, Stack, Text, Textarea, TextInput } from "@mant
 import { type ReactNode, useState } from "react";
 import { WakelaneError } from "../../src/client/transport.js";
 import type { Approval, ApprovalSummary } from "../../src/contract/approvals.js";
+import { blockedIn } from "../../src/mail/sending/policy-reasons.js";
 import { api } from "../data/api.js";
 import { useDraft } from "../data/drafts.js";
 import { useApi } from "../data/hooks.js";
@@ -78,6 +79,7 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
   const [read, setRead] = useState<string[]>([]);
   const newest = newer_mail.at(-1);
   const hasUnread = newest !== undefined && !read.includes(newest);
+  const blocked = blockedIn(approval_reasons);
   const isForLater = Date.parse(message?.deliver_at ?? "") > Date.now();
   // A text area changes line ends, which is no correction.
   const changed = (now: string | undefined, before: string | undefined): string | undefined =>
@@ -156,7 +158,11 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
       {message && (
         <Checkbox
           label="Do not ask again about these recipients"
-          description="Unless the address is set to always ask."
+          description={
+            blocked.length > 0
+              ? `This leaves out ${blocked.join(", ")}: you are asked for as long as they are blocked.`
+              : "Unless the address is set to always ask."
+          }
           checked={allowRecipient}
           onChange={(event) => setAllowRecipient(event.currentTarget.checked)}
         />

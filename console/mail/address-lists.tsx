@@ -8,6 +8,7 @@ import { Muted } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { announce } from "../parts/notices.js";
 import { Scope } from "../parts/scope.js";
+import { Status } from "../parts/status.js";
 import { changeLists } from "./list-changes.js";
 
 const LISTS = {
@@ -34,7 +35,12 @@ export function AddressLists({ address }: { address: Address }): ReactNode {
         <SimpleGrid cols={{ base: 1, sm: 2 }} spacing="xl" verticalSpacing="lg">
           {(Object.keys(LISTS) as ListName[]).map((list) => (
             <Scope key={list} name={`${address.id} ${list}`}>
-              <List address={address} list={list} entries={lists[list] ?? []} />
+              <List
+                address={address}
+                list={list}
+                entries={lists[list] ?? []}
+                blocked={list === "block" ? [] : (lists.still_blocked ?? [])}
+              />
             </Scope>
           ))}
         </SimpleGrid>
@@ -43,7 +49,15 @@ export function AddressLists({ address }: { address: Address }): ReactNode {
   );
 }
 
-function List({ address: { id }, list, entries }: { address: Address; list: ListName; entries: string[] }): ReactNode {
+interface ListProps {
+  address: Address;
+  list: ListName;
+  entries: string[];
+  /** The block list wins over these. */
+  blocked: string[];
+}
+
+function List({ address: { id }, list, entries, blocked }: ListProps): ReactNode {
   const { title, hint } = LISTS[list];
   const [filter, setFilter] = useState("");
   const matching = entries.filter((entry) => entry.includes(filter.trim().toLowerCase()));
@@ -88,7 +102,7 @@ function List({ address: { id }, list, entries }: { address: Address; list: List
       {shown.map((entry) => (
         <Group key={entry} justify="space-between" gap="xs">
           <Text size="sm" className="written">
-            {entry}
+            {entry} {blocked.includes(entry) && <Status>no effect while blocked</Status>}
           </Text>
           <Act size="compact-xs" aria-label={`Remove ${entry}`} does={() => remove(entry)}>
             Remove

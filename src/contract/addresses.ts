@@ -74,6 +74,10 @@ export const addressOperations = {
     input: z.strictObject({ id: field.lineUpTo(320) }),
     output: address.extend({
       written_to: z.array(z.string()).optional().describe("For the owner: whom it has written to, newest first."),
+      still_blocked: z
+        .array(z.string())
+        .optional()
+        .describe("For the owner: the entries of the other lists that the block list wins over."),
     }),
   }),
 

@@ -110,7 +110,9 @@ export const approvalOperations = {
       allow_recipient: z
         .boolean()
         .optional()
-        .describe("Later mail from this address to these recipients needs no approval."),
+        .describe(
+          "Later mail from this address to these recipients needs no approval. It leaves out those who are blocked.",
+        ),
     }),
     output: approval,
   }),

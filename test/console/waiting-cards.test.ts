@@ -3,6 +3,7 @@ import { expect } from "vitest";
 import { openConsole, test } from "../support/browser.js";
 import { DESK, message } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
+import { checkLooks } from "./check-looks.js";
 
 const BOB = "bob@friend.test";
 
@@ -34,4 +35,23 @@ test("a second held mail says that its sender has been blocked or allowed, and d
   await button(page.getByRole("dialog"), "Release and allow sender").click();
   await card("Two").getByText("The sender has been allowed since").waitFor();
   expect(await button(card("Two"), "Release and allow sender").count()).toBe(0);
+});
+
+test("not asking again leaves out a blocked recipient and says so, and a list marks whom a block wins over", async () => {
+  const { world, owner, write, relay } = await startSendingWorld({ block: [BOB] });
+  await write({ to: [BOB, "cy@other.test"] });
+  const page = await openConsole(world);
+  await page.getByText(`This leaves out ${BOB}`).waitFor();
+  await page.getByLabel("Do not ask again").check();
+  await button(page, "Approve and send").click();
+  await relay.mail(1);
+  expect((await owner.getAddress({ id: DESK })).approved).toEqual(["cy@other.test"]);
+
+  await owner.updateAddress({ id: DESK, add: { block: ["@*.other.test"] } });
+  await page.goto(`${world.server.url}/mail/addresses`);
+  const marked = (name: string) => page.getByRole("group", { name }).getByText("no effect while blocked");
+  await marked("Approved recipients").waitFor();
+  const lists = ["Allow list", "Block list", "People written to"];
+  expect(await Promise.all(lists.map((list) => marked(list).count()))).toEqual([0, 0, 2]);
+  await checkLooks(page, "still-blocked");
 });

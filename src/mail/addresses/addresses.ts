@@ -25,7 +25,15 @@ import {
   lockAddress,
   ROLE_NAMES,
 } from "./address-rows.js";
-import { addEntries, entriesOf, latestWrittenTo, OWNERS_LISTS, removeEntries, replaceList } from "./lists.js";
+import {
+  addEntries,
+  blockedAmong,
+  entriesOf,
+  latestWrittenTo,
+  OWNERS_LISTS,
+  removeEntries,
+  replaceList,
+} from "./lists.js";
 import { moveAddress } from "./moving.js";
 import { isSelected, select } from "./selection.js";
 
@@ -108,7 +116,10 @@ export async function getAddress(
   { id }: Input<"getAddress">,
 ): Promise<Output<"getAddress">> {
   const address = await viewAddress(context, caller, await findAddress(context, caller, id));
-  return caller.isOwner ? { ...address, written_to: await latestWrittenTo(context, address.id) } : address;
+  if (!caller.isOwner) return address;
+  const { allow, approved, block } = address;
+  const written_to = await latestWrittenTo(context, address.id);
+  return { ...address, written_to, still_blocked: blockedAmong([...allow, ...approved, ...written_to], block) };
 }
 
 export async function updateAddress(

@@ -21,13 +21,28 @@ async function entriesCovering(
   addressId: string,
   email: string,
 ): Promise<{ list: ListName; entry: string }[]> {
-  const untagged = `${localPartOf(email).split("+")[0]}@${domainOf(email)}`;
-  const domains = [`@${domainOf(email)}`, ...domainAndAbove(domainOf(email)).map((domain) => `@*.${domain}`)];
+  const untagged = withoutTag(email);
   const entries = await db.all<{ list: ListName; entry: string }>(
-    sql`SELECT list, entry FROM address_lists WHERE address_id = ${addressId} AND entry ${among([email, untagged, ...domains])}`,
+    sql`SELECT list, entry FROM address_lists WHERE address_id = ${addressId} AND entry ${among(entriesFor(email))}`,
   );
   // A tag is no way round a block. Nor does it earn trust: not every domain gives `a+b` to the owner of `a`.
   return entries.filter(({ list, entry }) => entry !== untagged || untagged === email || list === "block");
+}
+
+function withoutTag(email: string): string {
+  return `${localPartOf(email).split("+")[0]}@${domainOf(email)}`;
+}
+
+/** Every entry that would block someone. */
+function entriesFor(email: string): string[] {
+  const domain = domainOf(email);
+  return [email, withoutTag(email), `@${domain}`, ...domainAndAbove(domain).map((above) => `@*.${above}`)];
+}
+
+/** Those of the entries that a block list wins over. */
+export function blockedAmong(entries: string[], block: string[]): string[] {
+  const blocks = new Set(block);
+  return [...new Set(entries)].filter((entry) => entriesFor(entry).some((covering) => blocks.has(covering)));
 }
 
 /** It grows with every send, so it is the one list that can be longer than is shown. */

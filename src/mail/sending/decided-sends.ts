@@ -2,7 +2,7 @@ import type { Approval } from "../../contract/approvals.js";
 import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { sql } from "../../platform/store/sql.js";
 import { addressById } from "../addresses/address-rows.js";
-import { addEntry } from "../addresses/lists.js";
+import { addEntry, listsCovering } from "../addresses/lists.js";
 import { type DeliveryRow, deliveryById, factsOf, viewDelivery } from "../delivery-rows.js";
 import { attachmentsOf, htmlOf } from "../read-deliveries.js";
 import { replaceContent } from "../store-delivery.js";
@@ -62,9 +62,13 @@ export async function sendApproved(
   if (!(await keepUntilItsTime(context, delivery, reasons))) await queueSend(context, deliveryId);
 }
 
+/** A block wins, so an entry for a blocked recipient would only seem to help. */
 async function approveRecipients(context: WriteContext, delivery: DeliveryRow): Promise<void> {
-  for (const email of recipientsOf(delivery)) await addEntry(context, delivery.address_id, "approved", email);
-  await judgeDraftsAgain(context, delivery.address_id);
+  const { address_id } = delivery;
+  for (const email of recipientsOf(delivery))
+    if (!(await listsCovering(context, address_id, email)).has("block"))
+      await addEntry(context, address_id, "approved", email);
+  await judgeDraftsAgain(context, address_id);
 }
 
 export async function sendRejected(context: WriteContext, deliveryId: string): Promise<void> {

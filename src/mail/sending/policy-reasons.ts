@@ -8,3 +8,7 @@ export const NOW_COVERED = "The address's policy has changed, and would now let 
 export function isOfPolicy(reason: string): boolean {
   return [ALWAYS_ASKS, IS_BLOCKED, IS_UNKNOWN, NOW_COVERED].some((words) => reason.includes(words));
 }
+
+export function blockedIn(reasons: string[]): string[] {
+  return reasons.filter((reason) => reason.endsWith(IS_BLOCKED)).map((reason) => reason.slice(0, -IS_BLOCKED.length));
+}
