@@ -8,6 +8,7 @@ import { Muted, Page, Section, To } from "../parts/layout.js";
 import { Loaded, Paged } from "../parts/loading.js";
 import { Callout } from "../parts/status.js";
 import { FirstWake } from "./first-wake.js";
+import { OwnMail } from "./own-mail.js";
 import { Trouble } from "./trouble.js";
 import { WakeChart } from "./wake-chart.js";
 
@@ -20,7 +21,7 @@ export function HomePage(): ReactNode {
       <Stoppages />
       <FirstWake />
       <Loaded query={overview}>
-        {({ waiting, digests, days }) => (
+        {({ waiting, oldest_mail, digests, days }) => (
           <>
             <div className="side-by-side">
               {waiting.approvals > 0 && (
@@ -76,7 +77,8 @@ export function HomePage(): ReactNode {
                 </Paged>
               </Section>
             )}
-            <Trouble isAllElseDone={waiting.approvals + waiting.held_mail + waiting.handoffs === 0} />
+            {waiting.mail > 0 && <OwnMail count={waiting.mail} oldest={oldest_mail} />}
+            <Trouble isAllElseDone={Object.values(waiting).every((count) => count === 0)} />
             <Section title="Lanes">
               <LaneTable />
             </Section>

@@ -26,7 +26,7 @@ export function Trouble({ isAllElseDone }: { isAllElseDone: boolean }): ReactNod
       isAllElseDone && (
         <Section title="Nothing is waiting for you" hint={hint}>
           <Muted>
-            Approvals, held mail, handoffs to you and lanes that are stuck appear here.{" "}
+            Approvals, held mail, handoffs and mail to you, and lanes that are stuck appear here.{" "}
             <To href="/lanes/owner?closed=yes">See what you have closed</To>
           </Muted>
         </Section>

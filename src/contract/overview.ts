@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { deliverySummary } from "./deliveries.js";
 import * as field from "./fields.js";
 import { download } from "./mail-fields.js";
 import { operation } from "./operation.js";
@@ -45,7 +46,13 @@ export const overviewOperations = {
     access: "owner",
     input: field.nothing,
     output: z.object({
-      waiting: z.object({ approvals: z.int(), held_mail: z.int(), handoffs: z.int() }),
+      waiting: z.object({
+        approvals: z.int(),
+        held_mail: z.int(),
+        handoffs: z.int(),
+        mail: z.int().describe("Open mail at the addresses of the owner's own lane."),
+      }),
+      oldest_mail: z.array(deliverySummary).describe("The first few of that mail."),
       digests: z
         .array(z.string())
         .describe(

@@ -55,3 +55,27 @@ test("not asking again leaves out a blocked recipient and says so, and a list ma
   expect(await Promise.all(lists.map((list) => marked(list).count()))).toEqual([0, 0, 2]);
   await checkLooks(page, "still-blocked");
 });
+
+test("Home counts the open mail of the owner's own lane and leads to it, until it is closed", async () => {
+  const { world, owner, receive, read } = await startSendingWorld();
+  const { address } = await owner.claimAddress({ local: "me", lane: "owner" });
+  await owner.updateAddress({ id: address, inbound: "anyone" });
+  await receive(message({ Subject: "For the agent" }));
+  const own = [];
+  for (const Subject of ["First", "Second"]) own.push(await receive(message({ Subject }), { to: [address] }));
+  const page = await openConsole(world);
+  const section = page.getByRole("region", { name: "Mail for you (2)" });
+  await section.waitFor();
+  expect(await section.getByRole("link").allInnerTexts()).toEqual(["First", "Second"]);
+  expect(await page.getByText("Nothing is waiting for you").count()).toBe(0);
+  await checkLooks(page, "own-mail");
+
+  await button(section, "Close").first().click();
+  await page.getByRole("region", { name: "Mail for you (1)" }).getByRole("link", { name: "Second" }).click();
+  await page.getByRole("heading", { name: "Second" }).waitFor();
+  await button(page, "Close").click();
+  await page.getByText("Closed “Second”.").waitFor();
+  await page.goBack();
+  await page.getByText("Nothing is waiting for you").waitFor();
+  for (const { id } of own) expect((await read(id)).closed_at).not.toBeNull();
+});
