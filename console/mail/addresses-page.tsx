@@ -140,7 +140,8 @@ function Policies({ address }: { address: Address }): ReactNode {
 
 function Leaving({ address: { id, address, lane } }: { address: Address }): ReactNode {
   const [to, setTo] = useState(lane);
-  const whatEnds = "Its drafts that wait for you are rejected, its subscriptions end, and connected apps lose it.";
+  const whatEnds =
+    "Its mail that is set for later fails and is never sent, its drafts that wait for you are rejected, its subscriptions end, and connected apps lose it.";
   return (
     <Group align="end" gap="xs">
       <LaneSelect label="Belongs to" value={to} onChange={setTo} />

@@ -63,7 +63,8 @@ export async function handBackFailedSend(
   isChronic: boolean,
 ): Promise<void> {
   const notice = {
-    summary: `A mail from ${lane.name} did not reach all of its recipients: ${id}`,
+    // Another lane may have written it, before its address moved.
+    summary: `A mail from an address of ${lane.name} did not reach all of its recipients: ${id}`,
     body:
       `Read the mail ${id}. Its bounces say whom it missed, and why. Send it again only if that would help, ` +
       "or else tell the owner. Then close this handoff without a result.",

@@ -305,3 +305,14 @@ test("an approval that a later mail needs as it leaves is for the same work", as
 
   expect(await pending(owner)).toEqual([]);
 });
+
+test("the lane that an address moves to hears of its failed later mail, and is not named as its writer", async () => {
+  const { world, owner, write, statusOf } = await startDesk();
+  const billing = await world.lane("billing");
+  const sent = await write({ deliver_at: "1d" });
+  await owner.updateAddress({ id: DESK, lane: "billing" });
+  expect([await statusOf(sent), await inbox(billing)]).toEqual([
+    "failed",
+    [`A mail from an address of billing did not reach all of its recipients: ${sent.id}`],
+  ]);
+});

@@ -68,6 +68,7 @@ test("mail is labelled and found by its label, and an address is named, moved an
   await checkLooks(page, "address");
   async function confirm(name: string) {
     await page.getByRole("button", { name }).click();
+    await page.getByRole("dialog").getByText("set for later fails").waitFor();
     await page.getByRole("dialog").getByRole("button", { name }).click();
   }
   await confirm("Move address");
