@@ -81,6 +81,7 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
   const hasUnread = newest !== undefined && !read.includes(newest);
   const blocked = blockedIn(approval_reasons);
   const isForLater = Date.parse(message?.deliver_at ?? "") > Date.now();
+  const isPaused = useApi("getAccount", {}).data?.sending_paused && message !== null;
   // A text area changes line ends, which is no correction.
   const changed = (now: string | undefined, before: string | undefined): string | undefined =>
     now === before?.replace(/\r\n?/g, "\n") ? undefined : now;
@@ -106,7 +107,8 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
     forgetCorrection();
     announce(
       <>
-        You approved it: {name}. <To href={`/approvals/${id}`}>See what became of it</To>
+        You approved it: {name}. {isPaused && "It waits until sending is resumed. "}
+        <To href={`/approvals/${id}`}>See what became of it</To>
       </>,
     );
   }
@@ -167,9 +169,20 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
           onChange={(event) => setAllowRecipient(event.currentTarget.checked)}
         />
       )}
+      {isPaused && (
+        <Callout tone="wait">
+          If you approve this mail, it waits until <To href="/account">sending is resumed</To>.
+        </Callout>
+      )}
       <Group gap="xs">
         <Act size="sm" variant="filled" disabled={hasUnread} does={approve}>
-          {!message ? "Approve" : isForLater ? "Approve for later" : "Approve and send"}
+          {!message
+            ? "Approve"
+            : isForLater
+              ? "Approve for later"
+              : isPaused
+                ? "Approve and queue"
+                : "Approve and send"}
         </Act>
         {message && (
           <Button

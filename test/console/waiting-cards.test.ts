@@ -79,3 +79,18 @@ test("Home counts the open mail of the owner's own lane and leads to it, until i
   await page.getByText("Nothing is waiting for you").waitFor();
   for (const { id } of own) expect((await read(id)).closed_at).not.toBeNull();
 });
+
+test("while sending is paused, an approval says that its mail will wait", async () => {
+  const { world, owner, write, relay } = await startSendingWorld();
+  const { approval_id } = await write({ to: BOB });
+  await owner.updateAccount({ sending_paused: true });
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/approvals/${approval_id}`);
+  await page.getByText("If you approve this mail, it waits until sending is resumed.").waitFor();
+  await button(page, "Approve and queue").click();
+  await page.getByText("You approved it: “Hello”. It waits until sending is resumed.").waitFor();
+  await world.settle();
+  expect(relay.mails).toEqual([]);
+  await owner.updateAccount({ sending_paused: false });
+  expect((await relay.mail(1)).to).toEqual([BOB]);
+});
