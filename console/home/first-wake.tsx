@@ -1,6 +1,6 @@
 import { Box, Button, Code, Stack, Text, Timeline } from "@mantine/core";
 import { Check } from "lucide-react";
-import { type ReactNode, useEffect } from "react";
+import type { ReactNode } from "react";
 import type { LaneState } from "../../src/contract/overview.js";
 import type { WakeAttempt } from "../../src/contract/wake.js";
 import { WakeTargetForm } from "../account/wake-target-form.js";
@@ -15,29 +15,34 @@ import { Callout, Time } from "../parts/status.js";
 
 const REFRESH_MS = 2000;
 
-/** Leads an empty account to its first wake. Once begun, it stays in this tab until it is hidden. */
+/** Leads an empty account to its first wake. In a tab where one of its steps was taken, it stays until it is hidden. */
 export function FirstWake(): ReactNode {
   const lanes = useApi("listLaneStates", { limit: 3 }).data?.data;
   const agents = lanes?.slice(1) ?? [];
-  const [stage, setStage] = useDraft<"unseen" | "begun" | "hidden">("first wake", "unseen");
+  const [isHidden, setHidden] = useDraft("first wake is hidden", false);
   const [chosen, choose] = useDraft("first wake's lane", "");
   const [first] = agents;
-  const isNew = lanes !== undefined && agents.length <= 1 && !first?.wake_kind && !first?.last_wake && !first?.runner;
-  useEffect(() => {
-    if (isNew && stage === "unseen") setStage("begun");
-  }, [isNew, stage, setStage]);
-  if (stage !== "begun" || !lanes) return null;
+  const isNotSetUp = agents.length <= 1 && !first?.wake_kind && !first?.last_wake && !first?.runner;
+  // An agent that pulls its work needs no more than its lane.
+  const refreshMs = isNotSetUp && !isHidden ? undefined : false;
+  const notes = useApi("listNotes", { limit: 1 }, refreshMs).data?.data;
+  const mail = useApi("listDeliveries", { limit: 1 }, refreshMs).data?.data;
+  const isNew = isNotSetUp && notes?.length === 0 && mail?.length === 0;
+  if (isHidden || !lanes || !(isNew || chosen)) return null;
+  const name = agents.length > 1 ? chosen : (first?.name ?? "");
   return (
     <Section
       title="Your first wake"
       hint="Three steps, from an empty account to a signed call."
       aside={
-        <Button size="xs" variant="default" onClick={() => setStage("hidden")}>
+        <Button size="xs" variant="default" onClick={() => setHidden(true)}>
           Hide this guide
         </Button>
       }
     >
-      <Steps name={agents.length > 1 ? chosen : (first?.name ?? "")} hasChoice={agents.length > 1} choose={choose} />
+      <div onSubmit={() => choose(name)}>
+        <Steps name={name} hasChoice={agents.length > 1} choose={choose} />
+      </div>
     </Section>
   );
 }

@@ -1,6 +1,7 @@
+import type { Page } from "playwright-core";
 import { expect } from "vitest";
 import { verifyWake } from "../../src/client/index.js";
-import { openConsole, openPage, test } from "../support/browser.js";
+import { hasLoaded, openConsole, openPage, test } from "../support/browser.js";
 import { message } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
 import { START, startWorld, times } from "../support/world.js";
@@ -157,4 +158,29 @@ test("the owner deletes a thread, once they have confirmed it", async () => {
   await page.getByRole("dialog").getByRole("button", { name: "Delete thread" }).click();
   await page.getByText("No notes yet.").waitFor();
   expect((await world.owner.listNotes()).data).toEqual([]);
+});
+
+test("the guide leaves a device that only looked on, and an account that has had work does not get it", async () => {
+  const world = await startWorld();
+  const guideOn = (page: Page) => page.getByRole("region", { name: "Your first wake" });
+  const onlooker = await openConsole(world);
+  await guideOn(onlooker).waitFor();
+  const puller = await world.lane("puller");
+  await puller.closeHandoff({ id: (await world.owner.sendHandoff({ to: "puller", summary: "Work" })).id });
+  await guideOn(onlooker).waitFor({ state: "detached" });
+
+  const newcomer = await openConsole(world);
+  await newcomer.getByRole("link", { name: "puller" }).waitFor();
+  await hasLoaded(newcomer);
+  expect(await guideOn(newcomer).count()).toBe(0);
+});
+
+test("the guide stays for a lane that was made elsewhere, once its target is set there", async () => {
+  const world = await startWorld();
+  await world.lane("helper");
+  const page = await openConsole(world);
+  await page.getByLabel("Wake URL").fill(world.receiver.url);
+  await page.getByRole("button", { name: "Save wake target" }).click();
+  await page.getByRole("button", { name: "Send a handoff" }).click();
+  await page.getByText("helper was woken").waitFor();
 });
