@@ -6,6 +6,7 @@ import { BringBack } from "../mail/bring-back.js";
 import { MailStatus } from "../mail/message.js";
 import { Facts, Page, Section, To } from "../parts/layout.js";
 import { Loaded, Paged, Rows } from "../parts/loading.js";
+import { Sentence } from "../parts/sentence.js";
 import { Callout, Status, Time } from "../parts/status.js";
 import { Request } from "./pending-approval.js";
 
@@ -84,7 +85,9 @@ export function ApprovalPage({ id }: { id: string }): ReactNode {
               <ItsMail approval={approval} />
               <Request approval={approval} />
               {(comment || reason) && (
-                <Facts of={{ "Your comment": comment, Reason: reason && (REASONS[reason] ?? reason) }} />
+                <Facts
+                  of={{ "Your comment": comment, Reason: reason && <Sentence text={REASONS[reason] ?? reason} /> }}
+                />
               )}
             </Section>
           );

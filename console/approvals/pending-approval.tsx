@@ -13,6 +13,7 @@ import { Act } from "../parts/actions.js";
 import { Muted, To, Written } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { announce } from "../parts/notices.js";
+import { Sentence } from "../parts/sentence.js";
 import { Callout, Time } from "../parts/status.js";
 import { Decidable, useRescue } from "../parts/unsent.js";
 import { EarlierMail, NewerMail } from "./conversation.js";
@@ -129,7 +130,11 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
           onChange={(event) => setRead(event.currentTarget.checked ? newer_mail : [])}
         />
       )}
-      {approval_reasons.length > 0 && <Callout tone="wait">{approval_reasons.join(" ")}</Callout>}
+      {approval_reasons.length > 0 && (
+        <Callout tone="wait">
+          <Sentence text={approval_reasons.join(" ")} />
+        </Callout>
+      )}
       {correction && (
         <>
           <Muted>Your correction goes out in the place of the mail above.</Muted>

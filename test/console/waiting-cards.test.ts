@@ -94,3 +94,15 @@ test("while sending is paused, an approval says that its mail will wait", async 
   await owner.updateAccount({ sending_paused: false });
   expect((await relay.mail(1)).to).toEqual([BOB]);
 });
+
+test("an id among a draft's reasons is a link", async () => {
+  const { world, owner, agent, write } = await startSendingWorld();
+  const work = await owner.sendHandoff({ to: "agent", summary: "Write to Bob" });
+  const { id, approval_id } = await write({ to: BOB, about: work.id });
+  await owner.reject({ id: approval_id as string });
+  await agent.closeHandoff({ id: work.id });
+  await owner.reopenDelivery({ id });
+  const page = await openConsole(world);
+  await page.getByRole("link", { name: work.id }).click();
+  await page.getByText("Write to Bob").first().waitFor();
+});
