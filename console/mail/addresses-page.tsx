@@ -42,7 +42,7 @@ function Addresses(): ReactNode {
     <>
       <Section
         title="New address"
-        hint="Mail wakes a lane through a runner, a preset, MCP Events or a subscription. A generic webhook carries handoffs only."
+        hint="Mail wakes a lane through a Wakelane webhook, a runner, a preset, MCP Events or a subscription. A generic webhook carries handoffs only."
       >
         <Form
           inline

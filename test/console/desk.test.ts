@@ -60,6 +60,7 @@ test("mail is labelled and found by its label, and an address is named, moved an
   await checkLooks(page, "label-filter");
 
   await page.getByRole("link", { name: "Addresses" }).click();
+  await page.getByText("Mail wakes a lane through a Wakelane webhook").waitFor();
   await page.getByLabel("Name that recipients see").fill("Acme Support");
   await page.getByLabel("Receives from").selectOption("expected");
   await page.getByRole("button", { name: "Save" }).click();
