@@ -30,7 +30,10 @@ export function NewSubscription(): ReactNode {
     return { ...made, replaces: before.data.some(({ id }) => id === made.id) };
   }
   return (
-    <Section title="New subscription" hint="The URL is called at once, and must echo the challenge that it is sent.">
+    <Section
+      title="New subscription"
+      hint="The URL is called at once, and must echo the challenge that it is sent. It may then get events for earlier work that is still open and unread, if nothing else is waking the lane for it."
+    >
       <Form clears submit="Subscribe" does={subscribe} done={(made) => <Secret of={made} />}>
         <SimpleGrid cols={{ base: 1, sm: 2 }} verticalSpacing="sm">
           <AddressField />

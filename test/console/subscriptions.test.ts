@@ -1,0 +1,26 @@
+import type { Page } from "playwright-core";
+import { expect } from "vitest";
+import { openConsole, test } from "../support/browser.js";
+import { DESK, message, startMailWorld } from "../support/mail.js";
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+
+test("the form says that a subscription may get earlier work, and it gets what nothing else wakes the lane for", async () => {
+  const { world, owner, agent, receive, events } = await startMailWorld();
+  const [unread, read] = [await receive(message()), await receive(message())];
+  const first = await owner.createSubscription({ address: DESK, url: world.receiver.url });
+  await world.settle();
+  expect(events(), "for a lane that has never had a way to be woken").toEqual([]);
+  await owner.deleteSubscription({ id: first.id });
+  await agent.getDelivery({ id: read.id });
+
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/mail/subscriptions`);
+  await page.getByText("events for earlier work that is still open and unread").waitFor();
+  await page.getByLabel("Address").selectOption(DESK);
+  await page.getByLabel("URL").fill(world.receiver.url);
+  await button(page, "Subscribe").click();
+  await page.getByText(/^whsec_/).waitFor();
+  await world.settle();
+  expect(events().map(({ body }) => body.data.object_id)).toEqual([unread.id]);
+});
