@@ -1,4 +1,5 @@
 import { Group } from "@mantine/core";
+import { useDidUpdate } from "@mantine/hooks";
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import { MAIL_EVENTS } from "../../src/contract/mail-fields.js";
@@ -44,6 +45,9 @@ export function SubscriptionsPage(): ReactNode {
 export function SubscriptionPage({ id }: { id: string }): ReactNode {
   const found = useApi("getSubscription", { id });
   const [outcome, setOutcome] = useOutcome();
+  const failed = found.data?.failures;
+  // Hiding it would not do: it would be back, with its old figures, once a call gets through.
+  useDidUpdate(() => void (failed && setOutcome(undefined)), [failed]);
   const [rotated, setRotated] = useState<NewSecret>();
   const [, navigate] = useLocation();
   async function resume(): Promise<void> {

@@ -2,6 +2,7 @@ import type { Page } from "playwright-core";
 import { expect } from "vitest";
 import { openConsole, test } from "../support/browser.js";
 import { DESK, message, startMailWorld } from "../support/mail.js";
+import { stopClock } from "./stopped-clock.js";
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 
@@ -23,4 +24,35 @@ test("the form says that a subscription may get earlier work, and it gets what n
   await page.getByText(/^whsec_/).waitFor();
   await world.settle();
   expect(events().map(({ body }) => body.data.object_id)).toEqual([unread.id]);
+});
+
+test("“Resumed” goes when the subscription fails again, and does not come back when it heals", async () => {
+  const { world, owner, receive } = await startMailWorld();
+  const { id } = await owner.createSubscription({ address: DESK, url: world.receiver.url });
+  async function fail() {
+    world.receiver.status = 503;
+    await receive(message());
+    await world.settle();
+    world.receiver.status = 200;
+  }
+  await fail();
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/mail/subscriptions/${id}`);
+  // Its own time limit must not be what takes it away.
+  const { pass, settle } = await stopClock(page);
+  const readAgain = () => pass(6000).then(settle);
+  const resumed = page.getByText("Resumed, with 1 event to send.");
+  await button(page, "Resume").click();
+  await settle();
+  await world.settle();
+  await readAgain();
+  expect(await resumed.count()).toBe(1);
+
+  await fail();
+  await readAgain();
+  expect([await resumed.count(), await button(page, "Resume").count()]).toEqual([0, 1]);
+  await owner.resumeSubscription({ id });
+  await world.settle();
+  await readAgain();
+  expect([await resumed.count(), await button(page, "Resume").count()]).toEqual([0, 0]);
 });
