@@ -40,8 +40,12 @@ function Choice({ id }: { id: string }): ReactNode {
   const [lane, setLane] = useState("");
   const [newName, setNewName] = useState("");
   const [addresses, setAddresses] = useState<string[]>([]);
-  const decide = async (as: string | null): Promise<void> =>
-    location.assign((await decideConsent({ id, lane: as, addresses })).go_to);
+  const [decided, setDecided] = useState<string>();
+  async function decide(as: string | null): Promise<void> {
+    const { go_to } = await decideConsent({ id, lane: as, addresses });
+    setDecided(as ? `You allowed it to act as ${as}.` : "You denied it.");
+    location.assign(go_to);
+  }
   function choose(name: string): void {
     setLane(name);
     setNewName("");
@@ -52,6 +56,8 @@ function Choice({ id }: { id: string }): ReactNode {
     if (name) choose("");
     setNewName(name);
   }
+  // This page stays while the app is slow to answer, and for good if the app has a URL scheme of its own.
+  if (decided) return <Callout tone="good">{decided} Go on in the app.</Callout>;
   return (
     <>
       <LaneSelect label="Lane" agentsOnly value={lane} onChange={choose} />

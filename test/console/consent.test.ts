@@ -4,13 +4,14 @@ import type { AddressInfo } from "node:net";
 import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 import { expect, onTestFinished } from "vitest";
 import { HOUR } from "../../src/platform/time.js";
-import { openPage, seriousViolations, test } from "../support/browser.js";
+import { openConsole, openPage, seriousViolations, test } from "../support/browser.js";
 import { DESK } from "../support/mail.js";
 import { startMcpWorld } from "../support/mcp.js";
+import { stopClock } from "./stopped-clock.js";
 
 /** An app's memory, and the page that its owner's browser is sent back to. */
-async function startApp() {
-  const site = createServer((_request, response) => response.end("Back at the app"));
+async function startApp(status = 200) {
+  const site = createServer((_request, response) => response.writeHead(status).end("Back at the app"));
   await once(site.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => site.close().closeAllConnections());
   const redirectUrl = `http://127.0.0.1:${(site.address() as AddressInfo).port}/callback`;
@@ -86,4 +87,26 @@ test("the official client connects by OAuth, with the owner signing in and conse
   await page.getByRole("dialog").getByRole("button", { name: "Revoke" }).click();
   await row.getByText("revoked").waitFor();
   await expect(reach()).rejects.toThrow();
+});
+
+test.for([
+  ["Allow as agent", 1200, false, 500, "You allowed it"],
+  ["Allow as agent", 360, true, 200, "You allowed it"],
+  ["Deny", 1200, false, 500, "You denied it"],
+  ["Deny", 360, true, 200, "You denied it"],
+] as const)("a double click on “%s” at a width of %i decides once", async ([name, width, hasTouch, apartMs, says]) => {
+  const { world } = await startMcpWorld();
+  // A 204 leaves the browser on our page, as an app's own URL scheme does.
+  const { kept, authProvider } = await startApp(204);
+  const transport = new StreamableHTTPClientTransport(new URL("/mcp", world.server.url), { authProvider });
+  await expect(new Client({ name: "app", version: "1" }).connect(transport)).rejects.toThrow(UnauthorizedError);
+  const page = await openConsole(world, { viewport: { width, height: 800 }, hasTouch, isMobile: hasTouch });
+  await page.goto(String(kept.authorization));
+  const { doubleClick } = await stopClock(page, { hasTouch });
+  await page.getByLabel("Lane", { exact: true }).selectOption("agent");
+
+  const { presses, changes } = await doubleClick(page.getByRole("button", { name }), apartMs);
+  expect([presses, changes.length]).toEqual([[name], 1]);
+  expect(await page.getByRole("button", { name: /Allow|Deny/ }).count()).toBe(0);
+  await page.getByText(says).waitFor();
 });
