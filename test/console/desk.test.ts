@@ -78,3 +78,25 @@ test("mail is labelled and found by its label, and an address is named, moved an
   await confirm("Give up address");
   await page.getByText("No lane has an address yet.").waitFor();
 });
+
+test("the address form has no lane after use, and claims nothing until one is chosen", async () => {
+  const { world, owner } = await startSendingWorld();
+  await world.lane("billing");
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/mail/addresses`);
+  const [name, lane] = [page.getByLabel("Name before the @"), page.getByLabel("Lane", { exact: true })];
+  const claim = page.getByRole("button", { name: "Claim address" });
+  await name.fill("invoices");
+  await lane.selectOption("billing");
+  await claim.click();
+  await page.getByRole("heading", { name: /^invoices@/ }).waitFor();
+  expect([await name.inputValue(), await lane.inputValue()]).toEqual(["", ""]);
+
+  await name.fill("refunds");
+  await claim.click();
+  await lane.and(page.locator(":invalid:focus")).waitFor();
+  await lane.selectOption("billing");
+  await claim.click();
+  await page.getByRole("heading", { name: /^refunds@/ }).waitFor();
+  expect((await owner.listAddresses()).data.map(({ lane }) => lane)).toEqual(["agent", "billing", "billing"]);
+});

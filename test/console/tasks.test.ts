@@ -184,3 +184,19 @@ test("the guide stays for a lane that was made elsewhere, once its target is set
   await page.getByRole("button", { name: "Send a handoff" }).click();
   await page.getByText("helper was woken").waitFor();
 });
+
+test("the chart names its days in UTC, wherever the browser is", async () => {
+  const world = await startWorld();
+  await world.lane("helper", {});
+  await world.owner.sendHandoff({ to: "helper", summary: "Work" });
+  await world.settle();
+  // There, both the wake and the start of its UTC day are on the 15th.
+  const page = await openConsole(world, { timezoneId: "Pacific/Honolulu" });
+  const chart = page.getByRole("region", { name: "Wakes in the last 14 days" });
+  await chart.getByText("Days are in UTC.").waitFor();
+  const today = chart.getByRole("img").last();
+  expect([await today.getAttribute("aria-label"), await today.textContent()]).toEqual([
+    "16 Oct (UTC): 1 delivered, 0 failed or withheld",
+    "16 Oct",
+  ]);
+});
