@@ -1,7 +1,8 @@
 import { Button, Checkbox, Group, Stack, Text, Textarea, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { WakelaneError } from "../../src/client/transport.js";
-import type { Approval } from "../../src/contract/approvals.js";
+import type { Approval, ApprovalSummary } from "../../src/contract/approvals.js";
+import { blockedIn } from "../../src/mail/sending/policy-reasons.js";
 import { api } from "../data/api.js";
 import { useDraft } from "../data/drafts.js";
 import { useApi } from "../data/hooks.js";
@@ -12,12 +13,13 @@ import { Act } from "../parts/actions.js";
 import { Muted, To, Written } from "../parts/layout.js";
 import { Loaded } from "../parts/loading.js";
 import { announce } from "../parts/notices.js";
+import { Sentence } from "../parts/sentence.js";
 import { Callout, Time } from "../parts/status.js";
 import { Decidable, useRescue } from "../parts/unsent.js";
 import { EarlierMail, NewerMail } from "./conversation.js";
 
 /** In a list too, a send is shown whole: nobody should approve from a summary. */
-export function PendingApproval({ id }: { id: string }): ReactNode {
+export function PendingApproval({ listed: { id, approval_reasons } }: { listed: ApprovalSummary }): ReactNode {
   const found = useApi("getApproval", { id }, false);
   return (
     <Stack component="article" gap="xs">
@@ -30,7 +32,8 @@ export function PendingApproval({ id }: { id: string }): ReactNode {
             <Muted>
               From {approval.lane} · <Time at={approval.created_at} />
             </Muted>
-            <Request approval={approval} />
+            {/* The list is read again and again, so its reasons are the newer. */}
+            <Request approval={{ ...approval, approval_reasons }} />
           </>
         )}
       </Loaded>
@@ -77,7 +80,9 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
   const [read, setRead] = useState<string[]>([]);
   const newest = newer_mail.at(-1);
   const hasUnread = newest !== undefined && !read.includes(newest);
+  const blocked = blockedIn(approval_reasons);
   const isForLater = Date.parse(message?.deliver_at ?? "") > Date.now();
+  const isPaused = useApi("getAccount", {}).data?.sending_paused && message !== null;
   // A text area changes line ends, which is no correction.
   const changed = (now: string | undefined, before: string | undefined): string | undefined =>
     now === before?.replace(/\r\n?/g, "\n") ? undefined : now;
@@ -103,7 +108,8 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
     forgetCorrection();
     announce(
       <>
-        You approved it: {name}. <To href={`/approvals/${id}`}>See what became of it</To>
+        You approved it: {name}. {isPaused && "It waits until sending is resumed. "}
+        <To href={`/approvals/${id}`}>See what became of it</To>
       </>,
     );
   }
@@ -124,7 +130,11 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
           onChange={(event) => setRead(event.currentTarget.checked ? newer_mail : [])}
         />
       )}
-      {approval_reasons.length > 0 && <Callout tone="wait">{approval_reasons.join(" ")}</Callout>}
+      {approval_reasons.length > 0 && (
+        <Callout tone="wait">
+          <Sentence text={approval_reasons.join(" ")} />
+        </Callout>
+      )}
       {correction && (
         <>
           <Muted>Your correction goes out in the place of the mail above.</Muted>
@@ -155,14 +165,29 @@ function Decision({ approval }: { approval: Approval }): ReactNode {
       {message && (
         <Checkbox
           label="Do not ask again about these recipients"
-          description="Unless the address is set to always ask."
+          description={
+            blocked.length > 0
+              ? `This leaves out ${blocked.join(", ")}: you are asked for as long as they are blocked.`
+              : "Unless the address is set to always ask."
+          }
           checked={allowRecipient}
           onChange={(event) => setAllowRecipient(event.currentTarget.checked)}
         />
       )}
+      {isPaused && (
+        <Callout tone="wait">
+          If you approve this mail, it waits until <To href="/account">sending is resumed</To>.
+        </Callout>
+      )}
       <Group gap="xs">
         <Act size="sm" variant="filled" disabled={hasUnread} does={approve}>
-          {!message ? "Approve" : isForLater ? "Approve for later" : "Approve and send"}
+          {!message
+            ? "Approve"
+            : isForLater
+              ? "Approve for later"
+              : isPaused
+                ? "Approve and queue"
+                : "Approve and send"}
         </Act>
         {message && (
           <Button

@@ -42,7 +42,7 @@ function Addresses(): ReactNode {
     <>
       <Section
         title="New address"
-        hint="Mail wakes a lane through a runner, a preset, MCP Events or a subscription. A generic webhook carries handoffs only."
+        hint="Mail wakes a lane through a Wakelane webhook, a runner, a preset, MCP Events or a subscription. A generic webhook carries handoffs only."
       >
         <Form
           inline
@@ -140,7 +140,8 @@ function Policies({ address }: { address: Address }): ReactNode {
 
 function Leaving({ address: { id, address, lane } }: { address: Address }): ReactNode {
   const [to, setTo] = useState(lane);
-  const whatEnds = "Its drafts that wait for you are rejected, its subscriptions end, and connected apps lose it.";
+  const whatEnds =
+    "Its mail that is set for later fails and is never sent, its drafts that wait for you are rejected, its subscriptions end, and connected apps lose it.";
   return (
     <Group align="end" gap="xs">
       <LaneSelect label="Belongs to" value={to} onChange={setTo} />

@@ -60,6 +60,7 @@ test("mail is labelled and found by its label, and an address is named, moved an
   await checkLooks(page, "label-filter");
 
   await page.getByRole("link", { name: "Addresses" }).click();
+  await page.getByText("Mail wakes a lane through a Wakelane webhook").waitFor();
   await page.getByLabel("Name that recipients see").fill("Acme Support");
   await page.getByLabel("Receives from").selectOption("expected");
   await page.getByRole("button", { name: "Save" }).click();
@@ -68,6 +69,7 @@ test("mail is labelled and found by its label, and an address is named, moved an
   await checkLooks(page, "address");
   async function confirm(name: string) {
     await page.getByRole("button", { name }).click();
+    await page.getByRole("dialog").getByText("set for later fails").waitFor();
     await page.getByRole("dialog").getByRole("button", { name }).click();
   }
   await confirm("Move address");
@@ -75,4 +77,26 @@ test("mail is labelled and found by its label, and an address is named, moved an
   expect(await owner.getAddress({ id: DESK })).toMatchObject({ name: "Acme Support", inbound: "expected" });
   await confirm("Give up address");
   await page.getByText("No lane has an address yet.").waitFor();
+});
+
+test("the address form has no lane after use, and claims nothing until one is chosen", async () => {
+  const { world, owner } = await startSendingWorld();
+  await world.lane("billing");
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/mail/addresses`);
+  const [name, lane] = [page.getByLabel("Name before the @"), page.getByLabel("Lane", { exact: true })];
+  const claim = page.getByRole("button", { name: "Claim address" });
+  await name.fill("invoices");
+  await lane.selectOption("billing");
+  await claim.click();
+  await page.getByRole("heading", { name: /^invoices@/ }).waitFor();
+  expect([await name.inputValue(), await lane.inputValue()]).toEqual(["", ""]);
+
+  await name.fill("refunds");
+  await claim.click();
+  await lane.and(page.locator(":invalid:focus")).waitFor();
+  await lane.selectOption("billing");
+  await claim.click();
+  await page.getByRole("heading", { name: /^refunds@/ }).waitFor();
+  expect((await owner.listAddresses()).data.map(({ lane }) => lane)).toEqual(["agent", "billing", "billing"]);
 });

@@ -11,6 +11,7 @@ import type { LaneRef } from "../../platform/runtime/events.js";
 import { oldestFirst, toAwaitedPage } from "../../platform/store/paging.js";
 import { assignments, given, row, sql } from "../../platform/store/sql.js";
 import { isoTime } from "../../platform/time.js";
+import { judgeDraftsAgain } from "../sending/waiting-drafts.js";
 import {
   ADDRESSES,
   type AddressRow,
@@ -24,7 +25,15 @@ import {
   lockAddress,
   ROLE_NAMES,
 } from "./address-rows.js";
-import { addEntries, entriesOf, latestWrittenTo, OWNERS_LISTS, removeEntries, replaceList } from "./lists.js";
+import {
+  addEntries,
+  blockedAmong,
+  entriesOf,
+  latestWrittenTo,
+  OWNERS_LISTS,
+  removeEntries,
+  replaceList,
+} from "./lists.js";
 import { moveAddress } from "./moving.js";
 import { isSelected, select } from "./selection.js";
 
@@ -107,7 +116,10 @@ export async function getAddress(
   { id }: Input<"getAddress">,
 ): Promise<Output<"getAddress">> {
   const address = await viewAddress(context, caller, await findAddress(context, caller, id));
-  return caller.isOwner ? { ...address, written_to: await latestWrittenTo(context, address.id) } : address;
+  if (!caller.isOwner) return address;
+  const { allow, approved, block } = address;
+  const written_to = await latestWrittenTo(context, address.id);
+  return { ...address, written_to, still_blocked: blockedAmong([...allow, ...approved, ...written_to], block) };
 }
 
 export async function updateAddress(
@@ -135,6 +147,7 @@ export async function updateAddress(
   for (const list of [...OWNERS_LISTS, "written_to"] as const)
     if (remove[list]) await removeEntries(context, id, list, remove[list]);
   for (const list of OWNERS_LISTS) if (add[list]) await addEntries(context, id, list, add[list]);
+  await judgeDraftsAgain(context, id);
   return viewAddress(context, caller, await addressById(context, id));
 }
 
