@@ -32,7 +32,10 @@ export function HandoffDecision({ note, size, canClose, children }: HandoffDecis
   const actions = (
     <>
       {canClose && (
-        <Act size={size} does={() => api.closeHandoff({ id }).then(() => announceEnded(note, "Closed"))}>
+        <Act
+          size={size}
+          does={() => api.closeHandoff({ id, if_open_with: to }).then(() => announceEnded(note, "Closed"))}
+        >
           Close
         </Act>
       )}

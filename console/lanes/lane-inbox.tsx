@@ -25,7 +25,7 @@ export function LaneInbox({ lane }: { lane: string }): ReactNode {
           {(handoffs) => (
             <div className="entries">
               {handoffs.map(({ id }) => (
-                <OpenHandoff key={id} id={id} />
+                <OpenHandoff key={id} id={id} lane={lane} />
               ))}
             </div>
           )}

@@ -199,7 +199,7 @@ function Turn({ note, isSought }: { note: Note; isSought: boolean }): ReactNode 
       {status === "open" && (
         <Scope name={id}>
           <HandoffDecision note={note} size={isOwners ? "sm" : "xs"} canClose={isOwners}>
-            <SnoozeOrCallOff id={id} size={isOwners ? "sm" : "xs"} />
+            <SnoozeOrCallOff id={id} lane={to} size={isOwners ? "sm" : "xs"} />
           </HandoffDecision>
         </Scope>
       )}

@@ -13,12 +13,13 @@ import { HandoffDecision } from "./handoff-decision.js";
 import { NoteBody, NoticeLink } from "./note-body.js";
 import { placeOf } from "./note-pages.js";
 
-export function OpenHandoff({ id }: { id: string }): ReactNode {
+/** It is shown and acted on as work of the inbox that lists it, even if it has just been moved out of that. */
+export function OpenHandoff({ id, lane = "owner" }: { id: string; lane?: string }): ReactNode {
   const handoff = useApi("getHandoff", { id }, false);
   return (
     <Stack component="article" gap={6}>
       <Scope name={id}>
-        <Loaded query={handoff}>{(note) => <Handoff note={note} />}</Loaded>
+        <Loaded query={handoff}>{(note) => <Handoff note={{ ...note, to: lane }} />}</Loaded>
       </Scope>
     </Stack>
   );
@@ -43,7 +44,7 @@ function Handoff({ note }: { note: Note }): ReactNode {
       <NoteFiles files={files} attachments={attachments} />
       {to !== "owner" && <Why id={id} lane={to} isOpen />}
       <HandoffDecision note={note} size="sm" canClose>
-        <Snooze id={id} size="sm" />
+        <Snooze id={id} lane={to} size="sm" />
       </HandoffDecision>
     </>
   );

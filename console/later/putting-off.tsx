@@ -32,10 +32,20 @@ export function CallOff({ id, kind, summary }: Pick<LaterWork, "id" | "kind"> & 
   );
 }
 
-export function Snooze({ id, size = "xs" }: { id: string; size?: ButtonProps["size"] }): ReactNode {
+interface SnoozeProps {
+  id: string;
+  /** Of a handoff: the lane that it is shown with. */
+  lane?: string | null;
+  size?: ButtonProps["size"];
+}
+
+export function Snooze({ id, lane, size = "xs" }: SnoozeProps): ReactNode {
   const [isAsking, { open, close }] = useDisclosure();
   async function snooze(typed: string): Promise<void> {
-    const { until } = await (isMail(id) ? api.snoozeDelivery : api.snoozeHandoff)({ id, until: futureTime(typed) });
+    const asked = { id, until: futureTime(typed) };
+    const { until } = await (isMail(id)
+      ? api.snoozeDelivery(asked)
+      : api.snoozeHandoff({ ...asked, if_open_with: lane }));
     announce(
       <>
         Snoozed until <TimeAhead at={until} />. <To href="/later">See what is set for later</To>
@@ -64,9 +74,9 @@ export function Snooze({ id, size = "xs" }: { id: string; size?: ButtonProps["si
 }
 
 /** For an open handoff or mail, which may be in its inbox, snoozed, or yet to come. */
-export function SnoozeOrCallOff({ id, size }: { id: string; size?: ButtonProps["size"] }): ReactNode {
+export function SnoozeOrCallOff({ id, lane, size }: SnoozeProps): ReactNode {
   const state = useApi("explain", { id }).data?.state;
   if (state === "scheduled") return <CallOff id={id} kind={isMail(id) ? "mail" : "handoff"} />;
   if (state === "snoozed") return <CallOff id={id} kind="snooze" />;
-  return state && state !== "closed" && <Snooze id={id} size={size} />;
+  return state && state !== "closed" && <Snooze id={id} lane={lane} size={size} />;
 }

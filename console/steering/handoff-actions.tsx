@@ -5,7 +5,6 @@ import type { NoteSummary } from "../../src/contract/handoffs.js";
 import { api } from "../data/api.js";
 import { type Fields, Form } from "../parts/actions.js";
 import { LaneSelect } from "../parts/lane-select.js";
-import { announce } from "../parts/notices.js";
 import { announceEnded } from "./reopen.js";
 
 type Size = ButtonProps["size"];
@@ -18,17 +17,14 @@ export function SteerHandoff({ handoff, size = "xs" }: { handoff: NoteSummary; s
   const endsPlans = to !== "owner" && (
     <Text size="sm">The drafts, later mail and reminders that {to} has for this work are called off.</Text>
   );
-  function failed({ already_answered }: { already_answered: boolean }): void {
-    if (already_answered) announce(`${from} had been answered already, so this was not sent.`, { tone: "bad" });
-    else announceEnded(handoff, "Closed as failed");
-  }
+  const asSeen = { id, if_open_with: to };
   return (
     <>
       <Ask
         size={size}
         label="Move"
         title="Move to a lane"
-        does={(field) => api.reassignHandoff({ id, to: field("to") })}
+        does={(field) => api.reassignHandoff({ ...asSeen, to: field("to") })}
       >
         <LaneSelect name="to" label="New lane" except={to} />
         {endsPlans}
@@ -38,7 +34,7 @@ export function SteerHandoff({ handoff, size = "xs" }: { handoff: NoteSummary; s
         label="Cancel"
         title="Cancel handoff"
         does={(field) =>
-          api.cancelHandoff({ id, reason: field("reason") }).then(() => announceEnded(handoff, "Cancelled"))
+          api.cancelHandoff({ ...asSeen, reason: field("reason") }).then(() => announceEnded(handoff, "Cancelled"))
         }
       >
         <Textarea name="reason" label="Reason" description={`Optional. ${told}`} data-autofocus />
@@ -48,7 +44,11 @@ export function SteerHandoff({ handoff, size = "xs" }: { handoff: NoteSummary; s
         size={size}
         label="Close as failed"
         title="Close as failed"
-        does={(field) => api.closeHandoff({ id, outcome: "failed", result: field("result") }).then(failed)}
+        does={(field) =>
+          api
+            .closeHandoff({ ...asSeen, outcome: "failed", result: field("result") })
+            .then(() => announceEnded(handoff, "Closed as failed"))
+        }
       >
         <Textarea name="result" label="What went wrong" description={`Optional. ${told}`} data-autofocus />
       </Ask>

@@ -127,3 +127,5 @@ export const attempt = z.object({
 });
 
 export type AttemptView = z.output<typeof attempt>;
+
+export const ifOpenWith = optional(laneName).describe("Act only if it is still open, and with this lane.");

@@ -97,6 +97,7 @@ export const handoffOperations = {
       outcome: field
         .optional(field.choice("done", "failed"))
         .describe("failed if you could not do it. Say why in result."),
+      if_open_with: field.ifOpenWith,
     }),
     output: note.extend({
       result_id: z.string().nullable().describe("Your result, as its sender was given it."),

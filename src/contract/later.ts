@@ -27,7 +27,7 @@ export const laterOperations = {
     route: "POST /handoffs/{id}/snooze",
     summary: "Take an open handoff out of its inbox until a time, when it wakes its lane again.",
     access: "any",
-    input: snoozing,
+    input: snoozing.extend({ if_open_with: field.ifOpenWith }),
     output: snoozed,
   }),
   snoozeDelivery: operation({

@@ -15,6 +15,7 @@ export const steeringOperations = {
     input: z.strictObject({
       id: field.id,
       reason: field.optional(field.text.max(10_000, "must be at most 10,000 characters")),
+      if_open_with: field.ifOpenWith,
     }),
     output: note,
   }),
@@ -22,7 +23,7 @@ export const steeringOperations = {
     route: "POST /handoffs/{id}/reassign",
     summary: "Move a handoff that you sent to another lane. It keeps its id, its thread, its files and its sender.",
     access: "any",
-    input: z.strictObject({ id: field.id, to: field.laneName }),
+    input: z.strictObject({ id: field.id, to: field.laneName, if_open_with: field.ifOpenWith }),
     output: note,
   }),
   reopenHandoff: operation({

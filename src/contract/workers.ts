@@ -66,7 +66,7 @@ export const workerOperations = {
     route: "POST /work/{claim_id}/finish",
     summary: "For a loop: close a piece, or give it back. Nothing happens unless the claim still holds.",
     access: "any",
-    input: handoffOperations.closeHandoff.input.omit({ id: true }).extend({
+    input: handoffOperations.closeHandoff.input.omit({ id: true, if_open_with: true }).extend({
       claim_id: claimId,
       ended: field
         .choice("returned", "threw", "stopped")

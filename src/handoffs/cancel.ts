@@ -5,7 +5,7 @@ import type { Input } from "../contract/operations.js";
 import { conflict } from "../platform/errors.js";
 import type { WriteContext } from "../platform/runtime/context.js";
 import { announceClosed, endHandoff } from "./close.js";
-import { findHandoff, lockHandoff, requireSenderOrOwner } from "./inbox.js";
+import { findHandoff, lockHandoff, requireOpenWith, requireSenderOrOwner } from "./inbox.js";
 import { endLooseEnds } from "./loose-ends.js";
 import { viewNote } from "./note-rows.js";
 import { writeResult } from "./results.js";
@@ -14,10 +14,11 @@ import { writeResult } from "./results.js";
 export async function cancelHandoff(
   context: WriteContext,
   caller: Caller,
-  { id, reason }: Input<"cancelHandoff">,
+  { id, reason, if_open_with }: Input<"cancelHandoff">,
 ): Promise<Note> {
   const { handoff, thread } = await lockHandoff(context, caller, id);
   requireSenderOrOwner(caller, handoff, "cancel");
+  requireOpenWith(if_open_with, handoff);
   if (handoff.outcome === "cancelled") return viewNote(context, handoff);
   if (handoff.closed_at !== null)
     throw conflict(

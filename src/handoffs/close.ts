@@ -14,7 +14,7 @@ import { announce } from "../platform/runtime/context.js";
 import type { LaneRef } from "../platform/runtime/events.js";
 import { sql } from "../platform/store/sql.js";
 import { sourceIsFailing } from "./failing-sources.js";
-import { type HandoffRow, lockHandoff, requireRecipientOrOwner } from "./inbox.js";
+import { type HandoffRow, lockHandoff, requireOpenWith, requireRecipientOrOwner } from "./inbox.js";
 import { viewNote } from "./note-rows.js";
 import { ownerBacklogIsFull } from "./owner-backlog.js";
 import { type Answer, writeResult } from "./results.js";
@@ -27,6 +27,7 @@ export async function closeHandoff(
 ): Promise<Output<"closeHandoff">> {
   const { handoff, thread } = await lockHandoff(context, caller, input.id);
   requireRecipientOrOwner(caller, handoff, "close");
+  requireOpenWith(input.if_open_with, handoff);
   if (handoff.deliver_at !== null && !caller.isOwner && caller.lane.id !== handoff.from_lane_id) {
     const item = await itemAt(context, handoff.item_seq);
     if (item.put_off === "scheduled" && item.state !== "closed") throw notDue(item);

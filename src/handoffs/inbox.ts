@@ -5,7 +5,7 @@ import { hasStalledForGood, timelineOf } from "../inbox/item.js";
 import { itemAt } from "../inbox/items.js";
 import { openItemsPage } from "../inbox/open-items.js";
 import { noteRead } from "../inbox/reading.js";
-import { invalid, notFound, Refusal } from "../platform/errors.js";
+import { conflict, invalid, notFound, Refusal } from "../platform/errors.js";
 import type { Context, WriteContext } from "../platform/runtime/context.js";
 import type { LaneRef } from "../platform/runtime/events.js";
 import { amongRows, oldestFirst, toPage } from "../platform/store/paging.js";
@@ -69,6 +69,13 @@ export function requireRecipientOrOwner(caller: Caller, { to_lane_id, to_lane }:
       "not_recipient",
       `Only "${to_lane}", to whom it is addressed, or the owner can ${verb} this handoff.`,
     );
+}
+
+/** For a caller who decided on what they saw a moment ago. The handoff must have been read under its locks. */
+export function requireOpenWith(lane: string | null | undefined, { closed_at, outcome, to_lane }: HandoffRow): void {
+  if (!lane || (closed_at === null && to_lane === lane)) return;
+  const change = closed_at === null ? `moved to "${to_lane}"` : `closed as ${outcome ?? "done"}`;
+  throw conflict("handoff_changed", `This handoff has been ${change} meanwhile, so nothing was changed.`);
 }
 
 export async function getHandoff(

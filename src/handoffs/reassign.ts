@@ -12,7 +12,7 @@ import type { WriteContext } from "../platform/runtime/context.js";
 import type { LaneRef } from "../platform/runtime/events.js";
 import { assignments, sql } from "../platform/store/sql.js";
 import { MOST_HOPS } from "./hop-limit.js";
-import { findHandoff, type HandoffRow, lockHandoff, requireSenderOrOwner } from "./inbox.js";
+import { findHandoff, type HandoffRow, lockHandoff, requireOpenWith, requireSenderOrOwner } from "./inbox.js";
 import { endLooseEnds } from "./loose-ends.js";
 import { viewNote } from "./note-rows.js";
 import { ownerBacklogIsFull, requireRoomWithOwner } from "./owner-backlog.js";
@@ -32,6 +32,7 @@ export async function reassignHandoff(
   const to = await laneNamed(context, caller.account.id, input.to);
   const { handoff, thread } = await lockHandoff(context, caller, input.id, to);
   requireSenderOrOwner(caller, handoff, "reassign");
+  requireOpenWith(input.if_open_with, handoff);
   if (handoff.closed_at !== null)
     throw conflict("already_closed", `This handoff has been closed as ${handoff.outcome ?? "done"}. Send a new one.`);
   if (handoff.to_lane_id === to.id) return viewNote(context, handoff);

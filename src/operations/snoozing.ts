@@ -1,7 +1,8 @@
 import type { Caller } from "../accounts/caller.js";
 import { laneById } from "../accounts/lanes.js";
 import type { Snoozed, Snoozing } from "../contract/later.js";
-import { type HandoffRow, lockHandoff, requireRecipientOrOwner } from "../handoffs/inbox.js";
+import type { Input } from "../contract/operations.js";
+import { type HandoffRow, lockHandoff, requireOpenWith, requireRecipientOrOwner } from "../handoffs/inbox.js";
 import { countSnoozeAsReminder } from "../handoffs/reminders.js";
 import { moveWait, whoIs } from "../inbox/asks.js";
 import { snoozeItem } from "../inbox/snoozing.js";
@@ -11,9 +12,14 @@ import type { WriteContext } from "../platform/runtime/context.js";
 
 /** Finds the item behind a handoff or a mail. The rules of a snooze are the same for both. */
 
-export async function snoozeHandoff(context: WriteContext, caller: Caller, { id, until }: Snoozing): Promise<Snoozed> {
+export async function snoozeHandoff(
+  context: WriteContext,
+  caller: Caller,
+  { id, until, if_open_with }: Input<"snoozeHandoff">,
+): Promise<Snoozed> {
   const { handoff } = await lockHandoff(context, caller, id);
   requireRecipientOrOwner(caller, handoff, "snooze");
+  requireOpenWith(if_open_with, handoff);
   if (caller.lane.id === handoff.from_lane_id) await countSnoozeAsReminder(context, caller, handoff);
   const snoozed = await snoozeItem(context, caller, handoff.item_seq, until);
   await moveSendersWait(context, handoff, Date.parse(snoozed.until));

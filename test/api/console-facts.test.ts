@@ -79,3 +79,30 @@ test("the owner's search shows the words around a hit, whatever its case and acc
   }
   expect((await lane.listNotes({ q: "cafe" })).data[0]).not.toHaveProperty("excerpt");
 });
+
+test("a call that names the lane acts only on a handoff that is still open with it", async () => {
+  const world = await startWorld();
+  const { owner } = world;
+  const [, b] = [await world.lane("a"), await world.lane("b")];
+  const { id, thread_id } = await owner.sendHandoff({ to: "a", summary: "Work" });
+  async function expectRefused(if_open_with: string, why: string) {
+    for (const call of [
+      () => owner.closeHandoff({ id, if_open_with, result: "Late" }),
+      () => owner.cancelHandoff({ id, if_open_with, reason: "Late" }),
+      () => owner.reassignHandoff({ id, if_open_with, to: "owner" }),
+      () => owner.snoozeHandoff({ id, if_open_with, until: "1h" }),
+    ])
+      expect(await refusal(call())).toMatchObject({
+        status: 409,
+        code: "handoff_changed",
+        message: expect.stringContaining(why),
+      });
+  }
+
+  await owner.reassignHandoff({ id, if_open_with: "a", to: "b" });
+  await expectRefused("a", 'moved to "b"');
+  const close = () => b.closeHandoff({ id, if_open_with: "b" }, { idempotencyKey: "once" });
+  expect(await close()).toEqual(await close());
+  await expectRefused("b", "closed as done");
+  expect((await owner.getThread({ id: thread_id })).data).toHaveLength(1);
+});

@@ -47,7 +47,7 @@ test("a question is closed, brought back in three ways and answered in lines, an
   );
   await answer.fill("The dog");
   await press("Answer and close");
-  await page.getByText(/had been answered already, so this was not sent:\s*The dog/).waitFor();
+  await page.getByText(/What you had typed was not sent:\s*The dog/).waitFor();
 });
 
 test("a search hit opens at its note, a pin that does not fit says so, and dialogs name their pin and key", async () => {
