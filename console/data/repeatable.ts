@@ -2,9 +2,10 @@ import type { Client } from "../../src/client/client.js";
 import { randomId } from "../../src/client/retrying.js";
 import type { CallOptions } from "../../src/client/transport.js";
 import type { Operation } from "../../src/contract/operation.js";
-import { operationNames, operations } from "../../src/contract/operations.js";
+import { type OperationName, operationNames, operations } from "../../src/contract/operations.js";
 import { HOUR } from "../../src/platform/time.js";
 import { keep, kept } from "./kept.js";
+import { stillStands } from "./still-stands.js";
 
 type Call = (input?: object, options?: CallOptions) => Promise<unknown>;
 
@@ -15,17 +16,22 @@ const REPEATS_WITHIN = HOUR;
 export function repeatable(client: Client): Client {
   const keyed = operationNames
     .filter((name) => (operations[name] as Operation).idempotent)
-    .map((name) => [name, keepingKey(name, client[name] as Call)]);
+    .map((name) => [name, keepingKey(client, name)]);
   return { ...client, ...Object.fromEntries(keyed), uploadFile: uploadingOnce(client.uploadFile) };
 }
 
-function keepingKey(name: string, call: Call): Call {
+function keepingKey(client: Client, name: OperationName): Call {
   return async (input = {}, options = {}) => {
     const slot = `unanswered ${name} ${checksum(JSON.stringify(input))}`;
+    function send(key: string): Promise<unknown> {
+      keep(slot, { key, at: Date.now() });
+      return (client[name] as Call)(input, { idempotencyKey: key, ...options });
+    }
     const earlier = kept<{ key: string; at: number }>(slot);
-    const key = earlier && Date.now() - earlier.at < REPEATS_WITHIN ? earlier.key : randomId();
-    keep(slot, { key, at: Date.now() });
-    const answer = await call(input, { idempotencyKey: key, ...options });
+    const isRepeat = earlier && Date.now() - earlier.at < REPEATS_WITHIN;
+    let answer = await send(isRepeat ? earlier.key : randomId());
+    // The server repeats its first answer even if that was undone since, and then this press asks for something new.
+    if (isRepeat && !(await stillStands(client, name, answer))) answer = await send(randomId());
     keep(slot, undefined);
     return answer;
   };

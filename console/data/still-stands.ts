@@ -1,0 +1,28 @@
+import type { Client } from "../../src/client/client.js";
+import { WakelaneError } from "../../src/client/transport.js";
+import type { OperationName, Output } from "../../src/contract/operations.js";
+
+type Checks = { [Name in OperationName]?: (client: Client, answer: Output<Name>) => Promise<boolean> };
+
+const CHECKS: Checks = {
+  sendHandoff: async (client, { id }) => (await client.getHandoff({ id })).outcome !== "cancelled",
+  closeHandoff: async (client, { id }) => !(await isOpen(client, id)),
+  createSchedule: (client, { id }) => client.getSchedule({ id }).then(() => true),
+  runSchedule: (client, { last_handoff }) => isOpen(client, last_handoff?.id),
+  replayHookCall: (client, { handoff_id }) => isOpen(client, handoff_id),
+  claimAddress: (client, { id }) => client.getAddress({ id }).then(() => true),
+};
+
+/** Whether what a call did has not been undone, finished or deleted since it gave this answer. */
+export async function stillStands(client: Client, name: OperationName, answer: unknown): Promise<boolean> {
+  try {
+    return (await CHECKS[name]?.(client, answer as never)) ?? true;
+  } catch (error) {
+    if (error instanceof WakelaneError && error.status === 404) return false;
+    throw error;
+  }
+}
+
+async function isOpen(client: Client, id: string | null | undefined): Promise<boolean> {
+  return !id || (await client.getHandoff({ id })).status === "open";
+}
