@@ -7,6 +7,10 @@ type Checks = { [Name in OperationName]?: (client: Client, answer: Output<Name>)
 const CHECKS: Checks = {
   sendHandoff: async (client, { id }) => (await client.getHandoff({ id })).outcome !== "cancelled",
   closeHandoff: async (client, { id }) => !(await isOpen(client, id)),
+  async createPin(client, { id, lane }) {
+    const { data, next_cursor } = await client.listPins({ lane: lane ?? undefined, limit: 200 });
+    return next_cursor !== null || data.some((pin) => pin.id === id);
+  },
   createSchedule: (client, { id }) => client.getSchedule({ id }).then(() => true),
   runSchedule: (client, { last_handoff }) => isOpen(client, last_handoff?.id),
   replayHookCall: (client, { handoff_id }) => isOpen(client, handoff_id),

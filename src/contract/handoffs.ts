@@ -175,6 +175,7 @@ export const handoffOperations = {
     summary: "Pin a rule for one lane or, without a lane, for the whole team.",
     access: "owner",
     status: 201,
+    idempotent: true,
     input: z.strictObject({ text: field.textUpTo(10_000), lane: field.optional(field.laneName) }),
     output: pin,
   }),

@@ -46,7 +46,7 @@ test("a read is given up after three retries, and at once if the server asks for
 test("a call that is not safe to repeat, the stream and a refusal are each one request", async () => {
   const { client, requests } = await startWithFaults(lost, lost);
 
-  expect(await refusal(client.createPin({ text: "Be brief" }))).toMatchObject({ code: "unreachable" });
+  expect(await refusal(client.createLane({ name: "new" }))).toMatchObject({ code: "unreachable" });
   expect(await refusal(client.readStream({ handoffs: true }))).toMatchObject({ code: "unreachable" });
   expect(await refusal(client.getHandoff({ id: "note_0" }))).toMatchObject({ code: "not_found" });
   expect(requests).toHaveLength(3);

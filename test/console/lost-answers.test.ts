@@ -54,3 +54,24 @@ test("after a lost answer, Run now runs again only once that run is over", async
   await page.locator("[aria-disabled=false]").getByText("Run now").waitFor();
   expect([await page.getByRole("alert").count(), (await open()).length]).toEqual([0, 1]);
 });
+
+test("a pin whose answer was lost is made once, and anew if it has been removed since", async () => {
+  const world = await startWorld();
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/lanes`);
+  const field = page.getByLabel("New pin for the whole team");
+  const pins = async () => (await world.owner.listPins()).data;
+  async function addTwice(text: string, meanwhile?: () => Promise<unknown>) {
+    await field.fill(text);
+    await loseAnswer(page, "pins");
+    await button(page, "Add pin").click();
+    await page.getByText("No answer from the server.").waitFor();
+    await meanwhile?.();
+    await button(page, "Add pin").click();
+    await expect.poll(() => field.inputValue(), { timeout: 20_000 }).toBe("");
+  }
+
+  await addTwice("Be kind", async () => world.owner.deletePin({ id: (await pins())[0]?.id as string }));
+  await addTwice("Be brief");
+  expect((await pins()).map(({ text }) => text)).toEqual(["Be kind", "Be brief"]);
+});
