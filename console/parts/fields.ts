@@ -3,7 +3,8 @@
 export type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 
 const TICKED = "on";
-const SECRET = /secret|password|token|\bkey\b|header/i;
+/** A field that holds a secret must have one of these names, or what is typed in it is kept in the tab's storage. */
+const SECRET_NAMES = ["secret", "password", "token", "key", "auth_header"];
 
 export function isField(element: unknown): element is Field {
   return (
@@ -25,10 +26,7 @@ export function nameOf(field: Field): string {
 }
 
 export function isSecret(field: Field): boolean {
-  if (isCheckbox(field) || field instanceof HTMLSelectElement) return false;
-  return (
-    "secret" in field.dataset || SECRET.test(`${field.type} ${field.autocomplete} ${field.name} ${labelOf(field)}`)
-  );
+  return SECRET_NAMES.includes(field.name) || field.type === "password";
 }
 
 function isCheckbox(field: Field): field is HTMLInputElement {

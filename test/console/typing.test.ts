@@ -1,0 +1,35 @@
+import type { Page } from "playwright-core";
+import { expect } from "vitest";
+import { openConsole, test } from "../support/browser.js";
+import { startSendingWorld } from "../support/relay.js";
+
+const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
+const hasValue = (page: Page, label: string, value: string) =>
+  expect.poll(() => field(page, label).inputValue(), { timeout: 20_000 }).toBe(value);
+
+test("an answer is kept whatever its lane is called, and no secret is, even while it is shown", async () => {
+  const { world, owner } = await startSendingWorld();
+  await (await world.lane("secretary")).sendHandoff({ to: "owner", summary: "Which day?" });
+  const hook = await owner.createHook({ name: "ci", lane: "agent", kind: "token" });
+  const page = await openConsole(world);
+  await field(page, "Your answer to secretary").fill("Friday");
+  await page.reload();
+  await hasValue(page, "Your answer to secretary", "Friday");
+
+  const secretsAt = {
+    "/account?lane=agent": ["Secret", "Auth header", "New password", "Bot token"],
+    "/webhooks": ["Secret"],
+    [`/webhooks/${hook.id}`]: ["New secret"],
+    "/mail/subscriptions": ["Secret (optional)"],
+  };
+  for (const [path, labels] of Object.entries(secretsAt)) {
+    await page.goto(world.server.url + path);
+    for (const label of labels) await field(page, label).waitFor();
+    for (const eye of await page.locator(".mantine-PasswordInput-visibilityToggle").all()) await eye.click();
+    expect(await page.locator("[type=password]").count()).toBe(0);
+    for (const label of labels) await field(page, label).fill("hush-hush");
+  }
+  const stored = await page.evaluate<string>("JSON.stringify([sessionStorage, localStorage])");
+  expect(stored).toContain("Friday");
+  expect(stored).not.toContain("hush");
+});
