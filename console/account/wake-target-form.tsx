@@ -90,8 +90,9 @@ function Editor({ lane, saved, kinds }: EditorProps): ReactNode {
     });
     if (target.secret || !target.signed)
       showSecrets({ secret: typed ? undefined : target.secret, standard_secret: target.standard_secret });
-    setSecret("");
-    setHeader("");
+    // What has been typed since was not saved.
+    setSecret((now) => (now === secret ? "" : now));
+    setHeader((now) => (now === header ? "" : now));
     setDropsHeader(false);
     return (!target.auth_header && before?.auth_header) || undefined;
   }

@@ -87,14 +87,20 @@ export class FormEdits {
       const name = nameOf(field);
       if (this.#edits.has(name) && this.#savedAs(name) === undefined) write(field, "");
     }
-    this.forget();
-    this.fill(form);
+    this.#edits.clear();
+    this.#keep();
+    this.#refill(form);
   }
 
-  forget(): void {
-    this.#edits.clear();
+  /** Empties the form, but for what has been typed since it was sent. */
+  clearSent(form: HTMLFormElement): void {
+    form.reset();
+    this.#refill(form);
+  }
+
+  #refill(form: HTMLFormElement): void {
     this.#filled = new WeakMap();
-    this.#keep();
+    this.fill(form);
   }
 
   #savedAs(name: string): string | undefined {

@@ -74,10 +74,7 @@ function ScopedForm<Result>(props: FormProps<Result> & { draftKey: string | unde
       throw withLabels(fault, element);
     });
     markSent();
-    if (clears) {
-      edits.forget();
-      element.reset();
-    }
+    if (clears) edits.clearSent(element);
     setEdited(edits.isEdited);
     setOutcome(done?.(result));
   });
