@@ -25,10 +25,6 @@ interface HandoffDecisionProps {
 /** All that can be done with an open handoff, in an inbox or in its thread. */
 export function HandoffDecision({ note, size, canClose, children }: HandoffDecisionProps): ReactNode {
   const { id, to, summary } = note;
-  async function isDecided(): Promise<boolean> {
-    const now = await api.getHandoff({ id });
-    return now.status !== "open" || now.to !== to;
-  }
   const actions = (
     <>
       {canClose && (
@@ -44,7 +40,7 @@ export function HandoffDecision({ note, size, canClose, children }: HandoffDecis
     </>
   );
   return (
-    <Decidable key={to} name={summary} isDecided={isDecided}>
+    <Decidable key={to} id={id} lane={to} name={summary}>
       {canClose && awaitsOwnersAnswer(note) ? (
         <AnswerForm question={note} beside={actions} />
       ) : (

@@ -28,7 +28,7 @@ export class FormEdits {
     return this.#edits.size > 0;
   }
 
-  /** What the person has written at length, and not sent. */
+  /** What the person has written at length or over saved text, and not sent. */
   get prose(): string {
     return [...this.#edits.values()].flatMap((edit) => (edit.isProse && !edit.isSecret ? edit.value : [])).join("\n\n");
   }
@@ -44,7 +44,7 @@ export class FormEdits {
         value,
         over: this.#edits.get(name)?.over ?? saved,
         isSecret: isSecret(field),
-        isProse: field instanceof HTMLTextAreaElement,
+        isProse: field instanceof HTMLTextAreaElement || (field.type === "text" && saved !== undefined),
       });
     this.#keep();
   }

@@ -47,7 +47,11 @@ function ScopedForm<Result>(props: FormProps<Result> & { draftKey: string | unde
   const [edits] = useState(() => new FormEdits(props.draftKey));
   const [isEdited, setEdited] = useState(edits.isEdited);
   const [outcome, setOutcome] = useOutcome(saved, () => Boolean(form.current?.querySelector("[data-shown-once]")));
-  useRescue(() => edits.prose);
+  const noteProse = useRescue(() => edits.prose, props.draftKey);
+  function noteEdits(): void {
+    setEdited(edits.isEdited);
+    noteProse();
+  }
   const latest = useRef(props);
   useLayoutEffect(() => {
     latest.current = props;
@@ -75,7 +79,7 @@ function ScopedForm<Result>(props: FormProps<Result> & { draftKey: string | unde
     });
     markSent();
     if (clears) edits.clearSent(element);
-    setEdited(edits.isEdited);
+    noteEdits();
     setOutcome(done?.(result));
   });
 
@@ -95,11 +99,11 @@ function ScopedForm<Result>(props: FormProps<Result> & { draftKey: string | unde
   function onChange({ target, currentTarget }: FormEvent<HTMLFormElement>): void {
     if (!isField(target) || target.form !== currentTarget) return;
     edits.note(target);
-    setEdited(edits.isEdited);
+    noteEdits();
   }
   function discard(): void {
     edits.discard(form.current as HTMLFormElement);
-    setEdited(false);
+    noteEdits();
     forgetError();
   }
   return (

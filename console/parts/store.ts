@@ -2,6 +2,7 @@ import { useSyncExternalStore } from "react";
 
 interface Store<T> {
   change(to: (now: T) => T): void;
+  now(): T;
   useValue(): T;
 }
 
@@ -18,6 +19,7 @@ export function createStore<T>(initial: T): Store<T> {
       value = to(value);
       for (const listener of listeners) listener();
     },
+    now: () => value,
     useValue: () => useSyncExternalStore(subscribe, () => value),
   };
 }

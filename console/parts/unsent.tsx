@@ -1,79 +1,130 @@
 import { Button, Stack } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
 import { createContext, type ReactNode, useContext, useEffect, useRef } from "react";
-import { isGone } from "../data/api.js";
-import { isActing } from "../data/hooks.js";
-import { kept } from "../data/kept.js";
+import { fateOf, type Subject } from "../data/fate.js";
+import { keep, kept } from "../data/kept.js";
 import { Copyable } from "./copyable.js";
 import { Callout } from "./status.js";
 import { createStore } from "./store.js";
 
-interface Item {
-  name: string;
-  /** Asks the server. A card also goes when its list is paged or the sign-in ends, and its draft then comes back. */
-  isDecided(): Promise<boolean>;
-  /** Whether the last press on its card worked. */
-  pressed?: Promise<boolean>;
+/**
+ * Text that is typed for an item is listed here too. While its form is not on screen, the tray watches the item, and
+ * shows the text once the item can no longer take it.
+ */
+
+type Item = Subject & { name: string };
+
+interface Typed extends Item {
+  account: unknown;
+  /** Tells it from what is typed for the same item in another form. */
+  slot: string;
+  text: string;
 }
 
-const CurrentItem = createContext<Item | undefined>(undefined);
-const unsent = createStore<{ id: number; account: unknown; name: string; text: string }[]>([]);
-let count = 0;
+const CHECK_EVERY_MS = 5000;
 
-/** Around the means to decide something that another device may decide first. */
-export function Decidable({ name, isDecided, children }: Item & { children: ReactNode }): ReactNode {
-  const item = useRef<Item>({ name, isDecided }).current;
-  return <CurrentItem value={item}>{children}</CurrentItem>;
+const CurrentItem = createContext<Item | undefined>(undefined);
+const typed = createStore(kept<Typed[]>("typed") ?? []);
+/** The slots whose forms are on screen, and the ids of the items that have a press under way. */
+const attended = createStore<string[]>([]);
+
+function isOfThisAccount({ account }: Typed): boolean {
+  return account === kept("account");
+}
+
+function changeTyped(to: (all: Typed[]) => Typed[]): void {
+  typed.change((all) => to(all).filter(isOfThisAccount));
+  keep("typed", typed.now());
+}
+
+function attend(key: string): () => void {
+  attended.change((keys) => [...keys, key]);
+  return () => attended.change((keys) => keys.filter((_, at) => at !== keys.indexOf(key)));
+}
+
+/** Around the means to act on something that another device may decide or delete first. */
+export function Decidable({ id = "", lane, name, children }: DecidableProps): ReactNode {
+  return <CurrentItem value={{ id, lane, name }}>{children}</CurrentItem>;
+}
+
+type DecidableProps = Partial<Subject> & { name: string; isDecided?: unknown; children: ReactNode };
+
+/** An approval's card gives no id, but names its comment's draft after it. */
+export function useApprovalNamedIn(draft: string): void {
+  const item = useContext(CurrentItem);
+  if (item && !item.id) item.id = /apr_\w+/.exec(draft)?.[0] ?? "";
 }
 
 /** Pass a press's work through what this returns, so that the person's own decision is not taken for another's. */
 export function useOwnPress(): (work: Promise<unknown>) => Promise<unknown> {
   const item = useContext(CurrentItem);
-  return (work) => {
-    if (item)
-      item.pressed = work.then(
-        () => true,
-        () => false,
-      );
-    return work;
-  };
+  return (work) => (item ? asOwn(item, work) : work);
 }
 
-/** Moves what is typed to the tray, if its place goes because the item around it was decided elsewhere. */
-export function useRescue(typed: () => string): void {
+async function asOwn(item: Item, work: Promise<unknown>): Promise<void> {
+  const isForItem = ({ id }: Typed): boolean => id === item.id;
+  const leave = attend(item.id);
+  try {
+    await work;
+    // Some presses, such as Snooze, leave the item to be decided.
+    if (typed.now().some(isForItem) && (await fateOf(item).catch(() => "unknown")))
+      changeTyped((all) => all.filter((each) => !isForItem(each)));
+  } finally {
+    leave();
+  }
+}
+
+/**
+ * Sees that what is typed in `form` reaches the tray, if the item around it is decided elsewhere. Call what this returns
+ * after a change that draws nothing anew.
+ */
+export function useRescue(read: () => string, form = ""): () => void {
   const item = useContext(CurrentItem);
-  const latest = useRef(typed);
-  useEffect(() => {
-    latest.current = typed;
-  });
-  useEffect(() => {
-    const path = location.pathname;
-    return () => {
-      if (item && location.pathname === path) void rescue(item, latest.current());
-    };
-  }, [item]);
-}
-
-async function rescue({ name, isDecided, pressed }: Item, text: string): Promise<void> {
-  const account = kept("account");
-  if (!text.trim() || (isActing() && (await pressed))) return;
-  if (await isDecided().catch(isGone)) unsent.change((all) => [...all, { id: ++count, account, name, text }]);
+  const slot = item && `${item.id} ${item.lane} ${form}`;
+  const noted = useRef<string>(undefined);
+  function note(): void {
+    const text = read();
+    if (!item || !slot || text === noted.current) return;
+    noted.current = text;
+    changeTyped((all) => {
+      const others = all.filter((each) => each.slot !== slot);
+      return text.trim() ? [...others, { ...item, account: kept("account"), slot, text }] : others;
+    });
+  }
+  useEffect(() => (slot ? attend(slot) : undefined), [slot]);
+  useEffect(note);
+  return note;
 }
 
 export function UnsentTexts(): ReactNode {
-  const dismiss = (id: number): void => unsent.change((all) => all.filter((each) => each.id !== id));
-  return unsent
+  const keys = attended.useValue();
+  return typed
     .useValue()
-    .filter(({ account }) => account === kept("account"))
-    .map(({ id, name, text }) => (
-      <Callout key={id} tone="wait">
-        <Stack gap={6}>
-          <span className="written">“{name}” was dealt with elsewhere. What you had typed was not sent:</span>
-          <Copyable value={text}>
-            <Button size="compact-sm" variant="default" onClick={() => dismiss(id)}>
-              Discard text
-            </Button>
-          </Copyable>
-        </Stack>
-      </Callout>
-    ));
+    .filter((each) => isOfThisAccount(each) && !keys.includes(each.slot) && !keys.includes(each.id))
+    .map((each) => <OnceOvertaken key={each.slot} {...each} />);
+}
+
+function OnceOvertaken({ id, lane, name, slot, text }: Typed): ReactNode {
+  const { data: fate } = useQuery({
+    queryKey: ["fate", id, lane],
+    queryFn: () => fateOf({ id, lane }),
+    gcTime: 0,
+    refetchInterval: CHECK_EVERY_MS,
+  });
+  if (!fate) return null;
+  const discard = (): void => changeTyped((all) => all.filter((each) => each.slot !== slot));
+  return (
+    <Callout tone="wait">
+      <Stack gap={6}>
+        <span className="written">
+          “{name}” was {fate} elsewhere. What you had typed was not sent:
+        </span>
+        <Copyable value={text}>
+          <Button size="compact-sm" variant="default" onClick={discard}>
+            Discard text
+          </Button>
+        </Copyable>
+      </Stack>
+    </Callout>
+  );
 }

@@ -9,6 +9,7 @@ import { Facts, Page, Section, To, Written } from "../parts/layout.js";
 import { Paged } from "../parts/loading.js";
 import { Scope } from "../parts/scope.js";
 import { Callout, Status } from "../parts/status.js";
+import { Decidable } from "../parts/unsent.js";
 import { ScheduleForm } from "./schedule-form.js";
 
 export function SchedulesPage(): ReactNode {
@@ -18,7 +19,9 @@ export function SchedulesPage(): ReactNode {
         {(schedules) =>
           schedules.map((schedule) => (
             <Scope key={schedule.id} name={schedule.id}>
-              <ScheduleCard schedule={schedule} />
+              <Decidable id={schedule.id} name={schedule.summary}>
+                <ScheduleCard schedule={schedule} />
+              </Decidable>
             </Scope>
           ))
         }

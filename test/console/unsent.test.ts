@@ -1,0 +1,50 @@
+import type { Page } from "playwright-core";
+import { expect } from "vitest";
+import { openConsole, test } from "../support/browser.js";
+import { startSendingWorld } from "../support/relay.js";
+import { startWorld } from "../support/world.js";
+
+const button = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("button", { name, exact: true });
+const trayHolds = (page: Page, texts: string[]) =>
+  expect
+    .poll(async () => (await page.locator(".tray code").allTextContents()).sort(), { timeout: 20_000 })
+    .toEqual(texts);
+
+test("a draft reaches the tray though the page was reloaded or left, and stays until it is discarded", async () => {
+  const { world, owner, agent, write } = await startSendingWorld({ outbound: "ask" });
+  const { id } = await agent.sendHandoff({ to: "owner", summary: "Which title?" });
+  const approval = (await write()).approval_id as string;
+  const page = await openConsole(world);
+  await page.getByLabel("Your answer to agent").fill("The first");
+  await button(page, "Correct").click();
+  await page.getByLabel("Text", { exact: true }).fill("Better words");
+
+  await page.goto("about:blank");
+  await owner.reject({ id: approval });
+  await page.goto(`${world.server.url}/lanes`);
+  await trayHolds(page, ["Better words"]);
+  await owner.closeHandoff({ id });
+  await trayHolds(page, ["Better words", "The first"]);
+  await page.getByText("“Which title?” was dealt with elsewhere. What you had typed was not sent").waitFor();
+
+  await button(page, "Discard text").first().click();
+  await page.reload();
+  await trayHolds(page, ["Better words"]);
+});
+
+test("changes to a schedule that is deleted elsewhere reach the tray", async () => {
+  const world = await startWorld();
+  await world.lane("coder");
+  const { id } = await world.owner.createSchedule({ to: "coder", summary: "Tidy", cron: "0 3 * * *", timezone: "UTC" });
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/schedules`);
+  const card = page.getByRole("region", { name: "Tidy" });
+  await button(card, "Edit").click();
+  await card.getByLabel("Summary").fill("Tidy the logs");
+  await card.getByLabel("Details").fill("Keep a week");
+  await button(card, "Pause").click();
+  await button(card, "Resume").waitFor();
+  await world.owner.deleteSchedule({ id });
+  await trayHolds(page, ["Tidy the logs\n\nKeep a week"]);
+  await page.getByText("“Tidy” was deleted elsewhere.").waitFor();
+});
