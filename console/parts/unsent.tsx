@@ -1,6 +1,7 @@
 import { Button, Stack } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { createContext, type ReactNode, useContext, useEffect, useRef } from "react";
+import { isUnanswered } from "../data/api.js";
 import { fateOf, type Subject } from "../data/fate.js";
 import { keep, kept } from "../data/kept.js";
 import { Copyable } from "./copyable.js";
@@ -19,6 +20,8 @@ interface Typed extends Item {
   /** Tells it from what is typed for the same item in another form. */
   slot: string;
   text: string;
+  /** The presses on its item that have had no answer. Any of them may have sent it. */
+  unanswered: number;
 }
 
 const CHECK_EVERY_MS = 5000;
@@ -63,12 +66,22 @@ export function useOwnPress(): (work: Promise<unknown>) => Promise<unknown> {
 
 async function asOwn(item: Item, work: Promise<unknown>): Promise<void> {
   const isForItem = ({ id }: Typed): boolean => id === item.id;
+  const countUnanswered = (more: number): void =>
+    changeTyped((all) =>
+      all.map((each) => (isForItem(each) ? { ...each, unanswered: Math.max(0, each.unanswered + more) } : each)),
+    );
   const leave = attend(item.id);
+  // Counted beforehand, as a reload also loses the answer.
+  countUnanswered(1);
   try {
     await work;
+    countUnanswered(-1);
     // Some presses, such as Snooze, leave the item to be decided.
     if (typed.now().some(isForItem) && (await fateOf(item).catch(() => "unknown")))
       changeTyped((all) => all.filter((each) => !isForItem(each)));
+  } catch (error) {
+    if (!isUnanswered(error)) countUnanswered(-1);
+    throw error;
   } finally {
     leave();
   }
@@ -88,7 +101,8 @@ export function useRescue(read: () => string, form = ""): () => void {
     noted.current = text;
     changeTyped((all) => {
       const others = all.filter((each) => each.slot !== slot);
-      return text.trim() ? [...others, { ...item, account: kept("account"), slot, text }] : others;
+      const unanswered = all.find((each) => each.slot === slot)?.unanswered ?? 0;
+      return text.trim() ? [...others, { ...item, account: kept("account"), slot, text, unanswered }] : others;
     });
   }
   useEffect(() => (slot ? attend(slot) : undefined), [slot]);
@@ -104,7 +118,7 @@ export function UnsentTexts(): ReactNode {
     .map((each) => <OnceOvertaken key={each.slot} {...each} />);
 }
 
-function OnceOvertaken({ id, lane, name, slot, text }: Typed): ReactNode {
+function OnceOvertaken({ id, lane, name, slot, text, unanswered }: Typed): ReactNode {
   const { data: fate } = useQuery({
     queryKey: ["fate", id, lane],
     queryFn: () => fateOf({ id, lane }),
@@ -117,7 +131,9 @@ function OnceOvertaken({ id, lane, name, slot, text }: Typed): ReactNode {
     <Callout tone="wait">
       <Stack gap={6}>
         <span className="written">
-          “{name}” was {fate} elsewhere. What you had typed was not sent:
+          {unanswered > 0
+            ? `“${name}” has been ${fate}. Your press got no answer, so what you had typed may have been sent:`
+            : `“${name}” was ${fate} elsewhere. What you had typed was not sent:`}
         </span>
         <Copyable value={text}>
           <Button size="compact-sm" variant="default" onClick={discard}>

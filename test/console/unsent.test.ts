@@ -3,6 +3,7 @@ import { expect } from "vitest";
 import { openConsole, test } from "../support/browser.js";
 import { startSendingWorld } from "../support/relay.js";
 import { startWorld } from "../support/world.js";
+import { loseAnswer } from "./lose-answer.js";
 
 const button = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("button", { name, exact: true });
 const trayHolds = (page: Page, texts: string[]) =>
@@ -47,4 +48,23 @@ test("changes to a schedule that is deleted elsewhere reach the tray", async () 
   await world.owner.deleteSchedule({ id });
   await trayHolds(page, ["Tidy the logs\n\nKeep a week"]);
   await page.getByText("“Tidy” was deleted elsewhere.").waitFor();
+});
+
+test("text whose press got no answer is not said to be unsent", async () => {
+  const { world, agent, write, relay } = await startSendingWorld({ outbound: "ask" });
+  await agent.sendHandoff({ to: "owner", summary: "Which title?" });
+  await write();
+  const page = await openConsole(world);
+  await button(page, "Correct").click();
+  await page.getByLabel("Text", { exact: true }).fill("Better words");
+  await loseAnswer(page, "approvals/*/approve");
+  await button(page, "Approve and send").click();
+  expect((await relay.mail(1)).raw).toContain("Better words");
+  await page.getByLabel("Your answer to agent").fill("The first");
+  await loseAnswer(page, "handoffs/*/close");
+  await button(page, "Answer and close").click();
+
+  await trayHolds(page, ["Better words", "The first"]);
+  expect(await page.getByText("may have been sent").count()).toBe(2);
+  expect(await page.locator(".tray").innerText()).not.toMatch(/not sent|elsewhere/);
 });
