@@ -6,6 +6,7 @@ import { endSecretOf } from "../parts/shown-once.js";
 import { Callout } from "../parts/status.js";
 
 export interface Secrets {
+  signing_id?: string | null;
   secret?: string | undefined;
   standard_secret?: string | undefined;
 }
@@ -60,8 +61,8 @@ export function endReplacedSecrets(lane: string, secrets: Secrets): void {
   for (const form of ["secret", "standard_secret"] as const) if (!secrets[form]) endSecretOf(`${form} of ${lane}`);
 }
 
-export function NewSecrets({ lane, secret, standard_secret }: Secrets & { lane: string }): ReactNode {
-  const isInUse = async (): Promise<boolean> => (await api.getWakeTarget({ lane })).signed;
+export function NewSecrets({ lane, signing_id, secret, standard_secret }: Secrets & { lane: string }): ReactNode {
+  const isInUse = async (): Promise<boolean> => (await api.getWakeTarget({ lane })).signing_id === signing_id;
   return (
     <>
       {secret && (

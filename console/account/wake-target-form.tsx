@@ -88,8 +88,7 @@ function Editor({ lane, saved, kinds }: EditorProps): ReactNode {
       quiet_seconds: Number(field("quiet_seconds")),
       if_edition: before?.edition ?? null,
     });
-    if (target.secret || !target.signed)
-      showSecrets({ secret: typed ? undefined : target.secret, standard_secret: target.standard_secret });
+    if (target.secret || !target.signed) showSecrets({ ...target, secret: typed ? undefined : target.secret });
     // What has been typed since was not saved.
     setSecret((now) => (now === secret ? "" : now));
     setHeader((now) => (now === header ? "" : now));
@@ -203,7 +202,7 @@ function Editor({ lane, saved, kinds }: EditorProps): ReactNode {
         {!isWebhook && chosen && <HostSetup setup={chosen.setup} prompt={chosen.prompt} />}
       </Form>
       {saved && hasEdits ? <Muted>Save your changes before you send a test.</Muted> : outcome}
-      <NewSecrets lane={lane} {...secrets} />
+      <NewSecrets key={secrets?.signing_id} {...secrets} lane={lane} />
       {saved?.failing_since && (
         <Callout tone="bad">
           Calls to this target have been failing since <Time at={saved.failing_since} />. Saving it again wakes what was

@@ -121,3 +121,24 @@ test("the first-run guide follows the lane that was made last, survives Back, an
   await page.getByText("helper was woken").waitFor();
   expect(await world.wakes("typo")).toEqual([]);
 });
+
+test("a wake secret is offered until it is replaced elsewhere, by a rotation or a save", async () => {
+  const world = await startWorld();
+  const { owner, receiver } = world;
+  await world.lane("a");
+  const page = await openConsole(world);
+  const shown = (count: number) =>
+    expect.poll(() => page.getByText(/^(wksec|whsec)_/).count(), { timeout: 20_000 }).toBe(count);
+  await page.goto(`${world.server.url}/account`);
+  await page.getByLabel("Wake URL").fill(receiver.url);
+  await page.getByRole("button", { name: "Save wake target" }).click();
+  await shown(2);
+  await owner.rotateWakeSecret({ lane: "a" });
+  await shown(0);
+
+  await page.getByRole("button", { name: "Rotate secret" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Rotate secret" }).click();
+  await shown(2);
+  await owner.setWakeTarget({ lane: "a", url: receiver.url, secret: "a secret from elsewhere" });
+  await shown(0);
+});
