@@ -15,7 +15,7 @@ import { placeOf } from "./note-pages.js";
 
 /** It is shown and acted on as work of the inbox that lists it, even if it has just been moved out of that. */
 export function OpenHandoff({ id, lane = "owner" }: { id: string; lane?: string }): ReactNode {
-  const handoff = useApi("getHandoff", { id }, false);
+  const handoff = useApi("getHandoff", { id });
   return (
     <Stack component="article" gap={6}>
       <Scope name={id}>

@@ -3,7 +3,8 @@ import { expect } from "vitest";
 import { openConsole, test } from "../support/browser.js";
 import { DESK, FRIEND } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
-import { DAY, startWorld } from "../support/world.js";
+import { startTelegram, TOKEN } from "../support/telegram.js";
+import { DAY, MINUTE, startWorld } from "../support/world.js";
 import { stopClock } from "./stopped-clock.js";
 
 const button = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("button", { name, exact: true });
@@ -102,4 +103,30 @@ test("subscribing again shows one secret, a list says what it moved, and a doubl
   const { doubleClick } = await stopClock(page);
   await doubleClick(button(page, "Pause lane"), 200);
   expect(await page.locator("button:focus").allInnerTexts()).toEqual(["Resume lane"]);
+});
+
+test("an alert that the server rewords changes its words on Home", async () => {
+  const world = await startWorld();
+  const { owner } = world;
+  const telegram = await startTelegram(() => world.clock.now());
+  const { pairing_code } = await owner.setTelegram({ token: TOKEN, api_url: telegram.url });
+  telegram.say(`/start ${pairing_code}`);
+  await expect.poll(async () => (await owner.getTelegram()).paired, { timeout: 20_000 }).toBe(true);
+  telegram.block(true);
+  const page = await openConsole(world);
+  await page.getByText("Your Telegram bot is blocked").waitFor();
+  const [before] = (await owner.listHandoffs()).data;
+
+  telegram.token = "another";
+  telegram.push({});
+  async function reworded() {
+    await world.pass(MINUTE);
+    return (await owner.listHandoffs()).data.find(({ id }) => id === before?.id)?.summary;
+  }
+  await expect.poll(reworded, { timeout: 20_000 }).not.toBe(before?.summary);
+  await page
+    .getByRole("article")
+    .getByRole("link", { name: await reworded() })
+    .waitFor();
+  expect(await page.getByText("Your Telegram bot is blocked").count()).toBe(0);
 });
