@@ -21,7 +21,7 @@ export function inPlainWords(error: Error, labelOf: (name: string) => string | u
   return message
     .replace(FIELD_AT_FAULT, (whole, name: string, path: string) => {
       if (!FIELD_NAMES.has(name)) return whole;
-      const index = /^\.(\d+)/.exec(path)?.[1];
+      const index = /\.(\d+)/.exec(path)?.[1];
       return index ? `${label(name)}: entry ${Number(index) + 1}` : label(name);
     })
     .replace(/(?<=^|\s)[a-z]+(?:_[a-z]+)+\b/g, (name) => (FIELD_NAMES.has(name) ? `“${label(name)}”` : name));
