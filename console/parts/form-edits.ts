@@ -28,7 +28,7 @@ export class FormEdits {
     return this.#edits.size > 0;
   }
 
-  /** What the person has written at length, and not sent. */
+  /** What the person has written at length or over saved text, and not sent. */
   get prose(): string {
     return [...this.#edits.values()].flatMap((edit) => (edit.isProse && !edit.isSecret ? edit.value : [])).join("\n\n");
   }
@@ -44,7 +44,7 @@ export class FormEdits {
         value,
         over: this.#edits.get(name)?.over ?? saved,
         isSecret: isSecret(field),
-        isProse: field instanceof HTMLTextAreaElement,
+        isProse: field instanceof HTMLTextAreaElement || (field.type === "text" && saved !== undefined),
       });
     this.#keep();
   }
@@ -87,14 +87,20 @@ export class FormEdits {
       const name = nameOf(field);
       if (this.#edits.has(name) && this.#savedAs(name) === undefined) write(field, "");
     }
-    this.forget();
-    this.fill(form);
+    this.#edits.clear();
+    this.#keep();
+    this.#refill(form);
   }
 
-  forget(): void {
-    this.#edits.clear();
+  /** Empties the form, but for what has been typed since it was sent. */
+  clearSent(form: HTMLFormElement): void {
+    form.reset();
+    this.#refill(form);
+  }
+
+  #refill(form: HTMLFormElement): void {
     this.#filled = new WeakMap();
-    this.#keep();
+    this.fill(form);
   }
 
   #savedAs(name: string): string | undefined {

@@ -101,6 +101,7 @@ export const handoffOperations = {
       outcome: field
         .optional(field.choice("done", "failed"))
         .describe("failed if you could not do it. Say why in result."),
+      if_open_with: field.ifOpenWith,
     }),
     output: note.extend({
       result_id: z.string().nullable().describe("Your result, as its sender was given it."),
@@ -178,6 +179,7 @@ export const handoffOperations = {
     summary: "Pin a rule for one lane or, without a lane, for the whole team.",
     access: "owner",
     status: 201,
+    idempotent: true,
     input: z.strictObject({ text: field.textUpTo(10_000), lane: field.optional(field.laneName) }),
     output: pin,
   }),
