@@ -53,7 +53,7 @@ export function Request({ approval }: { approval: Approval }): ReactNode {
       {message && <Labels of={message} />}
       <NewerMail approval={approval} />
       {status === "pending" && (
-        <Decidable key={id} name={summary} isDecided={async () => (await api.getApproval({ id })).status !== "pending"}>
+        <Decidable key={id} id={id} name={summary}>
           <Decision approval={approval} />
         </Decidable>
       )}
@@ -213,6 +213,6 @@ function explainRefusal(error: unknown): never {
   if (error instanceof WakelaneError && error.code === "thread_changed")
     error.message = "Nothing was sent, because newer mail has come. Read it above, and then decide.";
   if (error instanceof WakelaneError && error.code === "already_decided")
-    error.message = `Your decision came too late, and nothing that you typed was sent. ${error.message}`;
+    error.message = `This press came too late, and did nothing. ${error.message}`;
   throw error;
 }

@@ -1,10 +1,8 @@
 import { useState } from "react";
-import { useApprovalNamedIn } from "../parts/unsent.js";
 import { keep, kept } from "./kept.js";
 
 /** State that outlasts a reload, Back and the end of a sign-in, until it is forgotten. Never for a secret. */
 export function useDraft<T>(name: string, initial: T): [T, (value: T) => void, () => void] {
-  useApprovalNamedIn(name);
   const key = `draft ${name}`;
   const [typed, setTyped] = useState<{ key: string; value: T | undefined }>();
   function set(value: T | undefined): void {

@@ -46,16 +46,8 @@ function attend(key: string): () => void {
 }
 
 /** Around the means to act on something that another device may decide or delete first. */
-export function Decidable({ id = "", lane, name, children }: DecidableProps): ReactNode {
-  return <CurrentItem value={{ id, lane, name }}>{children}</CurrentItem>;
-}
-
-type DecidableProps = Partial<Subject> & { name: string; isDecided?: unknown; children: ReactNode };
-
-/** An approval's card gives no id, but names its comment's draft after it. */
-export function useApprovalNamedIn(draft: string): void {
-  const item = useContext(CurrentItem);
-  if (item && !item.id) item.id = /apr_\w+/.exec(draft)?.[0] ?? "";
+export function Decidable({ children, ...item }: Item & { children: ReactNode }): ReactNode {
+  return <CurrentItem value={item}>{children}</CurrentItem>;
 }
 
 /** Pass a press's work through what this returns, so that the person's own decision is not taken for another's. */

@@ -66,7 +66,7 @@ function ScheduleCard({ schedule }: { schedule: Schedule }): ReactNode {
           "Next run": next_at && timeInZone(next_at, timezone),
           "Last run": last && (
             <>
-              {timeInZone(last.created_at, timezone)}, {last.status}.{" "}
+              {timeInZone(last.created_at, timezone)}, {last.outcome ?? last.status}.{" "}
               <To href={`/threads/${last.thread_id}`}>{last.result_id ? "Read its result" : "Open its thread"}</To>
             </>
           ),
