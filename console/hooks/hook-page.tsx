@@ -131,7 +131,7 @@ function Calls({ id }: { id: string }): ReactNode {
 
 function Secret({ hook: { id, name, kind } }: { hook: Hook }): ReactNode {
   const sendersWord = SENDERS[kind].secret;
-  async function replace(field: Fields): Promise<{ secret?: string | undefined }> {
+  async function replace(field: Fields): Promise<Hook & { secret?: string | undefined }> {
     const secret = field("secret").trim();
     const hook = await api.updateHook({
       id,
@@ -149,9 +149,9 @@ function Secret({ hook: { id, name, kind } }: { hook: Hook }): ReactNode {
         quiet
         submit="Replace secret"
         does={replace}
-        done={({ secret }) =>
+        done={({ secret, ...hook }) =>
           secret ? (
-            <HookSecret id={id} what={`This is the new secret of the hook ${name}.`} value={secret} />
+            <HookSecret hook={hook} what={`This is the new secret of the hook ${name}.`} value={secret} />
           ) : (
             <Callout tone="good">The secret is saved.</Callout>
           )

@@ -77,7 +77,7 @@ function Added({ hook, madeSecret }: { hook: Hook; madeSecret?: string }): React
         host with the same path.
       </Text>
       {madeSecret && (
-        <HookSecret id={hook.id} what={`This is the secret of the hook ${hook.name}.`} value={madeSecret} />
+        <HookSecret hook={hook} what={`This is the secret of the hook ${hook.name}.`} value={madeSecret} />
       )}
       {hook.needs_secret && (
         <Text size="sm">

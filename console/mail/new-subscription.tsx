@@ -8,6 +8,7 @@ import { type Fields, Form, ShownOnce } from "../parts/actions.js";
 import { Section } from "../parts/layout.js";
 
 export interface NewSecret {
+  signing_id: string | null;
   id: string;
   url: string;
   secret: string;
@@ -60,7 +61,7 @@ export function NewSubscription(): ReactNode {
   );
 }
 
-export function Secret({ of: { id, url, secret, replaces } }: { of: NewSecret }): ReactNode {
+export function Secret({ of: { id, url, secret, signing_id, replaces } }: { of: NewSecret }): ReactNode {
   const earlier = replaces
     ? " It is the same subscription as before, and its earlier secret also signs for 24 hours."
     : "";
@@ -69,7 +70,7 @@ export function Secret({ of: { id, url, secret, replaces } }: { of: NewSecret })
       what={`This secret signs the calls to ${url}, as Standard Webhooks.${earlier}`}
       value={secret}
       of={id}
-      isInUse={() => api.getSubscription({ id }).then(() => true)}
+      isInUse={async () => (await api.getSubscription({ id })).signing_id === signing_id}
     />
   );
 }

@@ -130,3 +130,8 @@ export const attempt = z.object({
 export type AttemptView = z.output<typeof attempt>;
 
 export const ifOpenWith = optional(laneName).describe("Act only if it is still open, and with this lane.");
+
+export const signingId = z
+  .string()
+  .nullable()
+  .describe("Another whenever its secret is set or rotated. It tells nothing of the secret.");

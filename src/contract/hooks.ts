@@ -44,6 +44,7 @@ const hook = z
     url: z.string().describe("Behind a tunnel, put the tunnel's host in the place of this one."),
     when: conditions,
     instructions: z.string(),
+    signing_id: field.signingId,
     needs_secret: z.boolean().describe("This kind of sender makes the secret itself, and it has not been set yet."),
     held: z.int().describe("How many calls wait for their turn."),
     last_call_at: field.timestamp.nullable().describe("Of the last call with a good signature."),

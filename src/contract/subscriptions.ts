@@ -12,6 +12,7 @@ const subscription = z
     events: z.array(z.enum(MAIL_EVENTS)),
     status: z.enum(["active", "paused"]),
     failures: z.int().describe("In a row."),
+    signing_id: field.signingId,
     key_id: z.string().describe("The subscription ends with this key."),
     created_at: field.timestamp,
   })

@@ -13,10 +13,7 @@ const wakeTarget = z
     url: z.string(),
     quiet_seconds: z.int(),
     signed: z.boolean().describe("It has a secret or a token."),
-    signing_id: z
-      .string()
-      .nullable()
-      .describe("Another whenever its secret is set or rotated. It tells nothing of the secret."),
+    signing_id: field.signingId,
     auth_header: z.string().nullable().describe("The header's name."),
     quiet_until: field.timestamp.nullable().describe("The end of the quiet period, while one runs."),
     failing_since: field.timestamp.nullable().describe("When a batch ran out of retries, until a call gets through."),

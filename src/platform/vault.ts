@@ -1,4 +1,5 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import { sha256Hex } from "./ids.js";
 import { DAY } from "./time.js";
 
 const CIPHER = "aes-256-gcm";
@@ -14,6 +15,11 @@ export interface RotatingSecret {
   secret: string | null;
   old_secret: string | null;
   old_secret_until: number | null;
+}
+
+/** Changes whenever the secret does. It is of the sealed form, whose random nonce keeps anyone from testing a guess against it. */
+export function signingIdOf({ secret }: RotatingSecret): string | null {
+  return secret && sha256Hex(secret).slice(0, 16);
 }
 
 /** Encrypts the secrets that we must be able to read back. The stored form is base64 of nonce, tag, text. */

@@ -36,3 +36,17 @@ test("the owner adds a hook, sees its secret once, replays a filtered call and c
   expect((await coder.listHandoffs()).data).toMatchObject([{ from: "hook:ci" }]);
   expect((await world.owner.getHook({ id: "ci" })).when).toEqual({ result: ["failure", "cancelled"] });
 });
+
+test("a hook's secret is offered until it is replaced elsewhere", async () => {
+  const world = await startWorld();
+  await world.lane("coder");
+  const { id } = await world.owner.createHook({ name: "ci", lane: "coder", kind: "github" });
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/webhooks/${id}`);
+  await page.getByRole("button", { name: "Replace secret" }).click();
+  await page.getByText(/^wlh_/).waitFor();
+
+  await world.owner.updateHook({ id, new_secret: true });
+
+  await page.getByText(/^wlh_/).waitFor({ state: "detached" });
+});

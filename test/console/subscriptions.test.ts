@@ -56,3 +56,17 @@ test("“Resumed” goes when the subscription fails again, and does not come ba
   await readAgain();
   expect([await resumed.count(), await button(page, "Resume").count()]).toEqual([0, 0]);
 });
+
+test("a subscription's secret is offered until it is rotated elsewhere", async () => {
+  const { world, owner } = await startMailWorld();
+  const { id } = await owner.createSubscription({ address: DESK, url: world.receiver.url });
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/mail/subscriptions/${id}`);
+  await button(page, "Rotate secret").click();
+  await page.getByRole("dialog").getByRole("button", { name: "Rotate secret" }).click();
+  await page.getByText(/^whsec_/).waitFor();
+
+  await owner.rotateSubscriptionSecret({ id });
+
+  await page.getByText(/^whsec_/).waitFor({ state: "detached" });
+});

@@ -11,7 +11,7 @@ import type { Context, WriteContext } from "../../platform/runtime/context.js";
 import { oldestFirst, toAwaitedPage } from "../../platform/store/paging.js";
 import { insertInto, sql } from "../../platform/store/sql.js";
 import { isoTime } from "../../platform/time.js";
-import { ROTATION_OVERLAP } from "../../platform/vault.js";
+import { ROTATION_OVERLAP, signingIdOf } from "../../platform/vault.js";
 import { hookIsFlooded, hookRefusesCalls } from "./alerts.js";
 import { heldBy } from "./call-log.js";
 import { heldCalls, scheduleRelease } from "./handing-over.js";
@@ -155,6 +155,7 @@ async function viewHook(context: Context, hook: HookRow): Promise<Hook> {
     url: `${publicUrl(context.services.settings)}/hooks/${id}`,
     when: JSON.parse(hook.conditions),
     instructions,
+    signing_id: signingIdOf(hook),
     needs_secret: Boolean(hook.needs_secret),
     held: (await heldBy(context, hook)).count,
     last_call_at: last_call_at === null ? null : isoTime(last_call_at),

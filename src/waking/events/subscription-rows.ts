@@ -9,7 +9,7 @@ import { raw, type Sql, sql } from "../../platform/store/sql.js";
 import type { Flag } from "../../platform/store/store.js";
 import { isoTime } from "../../platform/time.js";
 import type { RotatingSecret } from "../../platform/vault.js";
-import { ROTATION_OVERLAP } from "../../platform/vault.js";
+import { ROTATION_OVERLAP, signingIdOf } from "../../platform/vault.js";
 import type { Subscriber } from "../ways.js";
 
 /** A subscription changes only under the lock of its address's lane. */
@@ -87,6 +87,7 @@ export function viewSubscription(context: Context, subscription: SubscriptionRow
     events: eventTypesOf(subscription),
     status: subscription.paused_at === null ? "active" : "paused",
     failures,
+    signing_id: signingIdOf(subscription),
     key_id,
     created_at: isoTime(subscription.created_at),
   };

@@ -77,10 +77,10 @@ export async function rotateSubscriptionSecret(
   caller: Caller,
   { id }: Input<"rotateSubscriptionSecret">,
 ): Promise<Output<"rotateSubscriptionSecret">> {
-  const subscription = await lockSubscription(context, caller, id);
+  await lockSubscription(context, caller, id);
   const secret = newStandardSecret();
   await replaceSecret(context, "subscriptions", id, secret);
-  return { ...viewSubscription(context, subscription), secret };
+  return { ...(await getSubscription(context, caller, { id })), secret };
 }
 
 export async function listSubscriptionAttempts(

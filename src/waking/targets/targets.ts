@@ -6,14 +6,14 @@ import type { Input, Output } from "../../contract/operations.js";
 import type { WakeKind, WakeTarget } from "../../contract/wake.js";
 import { hurry } from "../../jobs/outbox.js";
 import { conflict, invalid, notFound, Refusal } from "../../platform/errors.js";
-import { newSecret, sha256Hex } from "../../platform/ids.js";
+import { newSecret } from "../../platform/ids.js";
 import { type Context, transact, type WriteContext } from "../../platform/runtime/context.js";
 import type { LaneRef } from "../../platform/runtime/events.js";
 import type { Rate } from "../../platform/runtime/rate-limiter.js";
 import { standardSecretOf } from "../../platform/signatures.js";
 import { sql } from "../../platform/store/sql.js";
 import { isoTime, isoTimeOrNull, MINUTE } from "../../platform/time.js";
-import { ROTATION_OVERLAP } from "../../platform/vault.js";
+import { ROTATION_OVERLAP, signingIdOf } from "../../platform/vault.js";
 import { endOutage, findOutage } from "../outages.js";
 import { reconsider, welcome } from "../reconsider.js";
 import { transportOf } from "../transports/index.js";
@@ -174,8 +174,7 @@ async function viewTarget(context: Context, lane: LaneRef, target: Target): Prom
     url: target.url,
     quiet_seconds: target.quiet_seconds,
     signed: target.secret !== null,
-    // Of the sealed form, whose random nonce keeps anyone from testing a guess against it.
-    signing_id: target.secret && sha256Hex(target.secret).slice(0, 16),
+    signing_id: signingIdOf(target),
     auth_header: authHeaderOf(context.services, target)?.[0] ?? null,
     quiet_until: isoTimeOrNull(quietUntil(context, target)),
     failing_since: isoTimeOrNull((await findOutage(context, wakeQueue(lane.id)))?.down_at ?? null),
