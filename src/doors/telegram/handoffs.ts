@@ -1,3 +1,4 @@
+import { OWNER_LANE } from "../../accounts/caller.js";
 import { approvalsWait } from "../../approvals/alert.js";
 import { withoutCommands } from "../../contract/notices.js";
 import { NOTE_IN_FULL, type NoteRow, viewSummary } from "../../handoffs/note-rows.js";
@@ -80,17 +81,20 @@ export const handoffs: Topic = {
   },
 
   press: ({ services }, { caller }, { object_id: id }) =>
-    perform(services, { name: "closeHandoff", caller, input: { id } }),
+    perform(services, { name: "closeHandoff", caller, input: { id, if_open_with: OWNER_LANE } }),
 
   async reply(context, { caller }, { object_id: id }, result) {
     const handoff = await handoffById(context, id);
     if (handoff && (isAlert(handoff) || handoff.result_of))
       return { says: "Nothing was sent: an alert or a result takes no answer." };
-    const closed = await perform(context.services, { name: "closeHandoff", caller, input: { id, result } });
+    const closed = await perform(context.services, {
+      name: "closeHandoff",
+      caller,
+      input: { id, result, if_open_with: OWNER_LANE },
+    });
     return {
-      says: closed.already_answered
-        ? "Nothing was sent: that question has an answer already."
-        : handoff && hasAsker(handoff)
+      says:
+        handoff && hasAsker(handoff)
           ? `Your answer went to ${closed.from}.`
           : "It is closed, and your reply is kept in its thread.",
     };

@@ -1,4 +1,5 @@
 import { deliveryById, factsOf, viewDelivery } from "../../mail/delivery-rows.js";
+import { asHeldNow } from "../../mail/receiving/held-now.js";
 import { perform } from "../../operations/perform.js";
 import { type Sql, sql } from "../../platform/store/sql.js";
 import { shorten } from "../../platform/text.js";
@@ -34,7 +35,7 @@ export const heldMail: Topic = {
   async face(context, _chat, id) {
     const delivery = await deliveryById(context, id);
     if (!delivery) return undefined;
-    const mail = await viewDelivery(context, delivery);
+    const mail = await viewDelivery(context, await asHeldNow(context, delivery));
     // The address comes first and alone, as a display name can be made to look like another.
     const quotes: Quote[] = [
       [mail.from_proven ? "From (proven)" : "From (not proven)", shorten(mail.from.address, 320)],
