@@ -182,11 +182,12 @@ def _result_of(piece, returned):
         return {"result": returned}
     fields = returned if isinstance(returned, dict) else {}
     # A lambda returns the answer to its last call, and a note too has `files` and an `outcome`.
-    if returned is None or re.fullmatch("[a-z]+_[0-9a-f]{16,}", str(fields.get("id"))):
+    if returned in (None, {}) or ("thread_id" in fields and "result" not in fields):
         return {}
     ending = {name: fields[name] for name in ("result", "files", "outcome") if name in fields}
+    is_ours = re.fullmatch("[a-z]+_[0-9a-f]{16,}", str(fields.get("id")))
     # It was meant as the answer, and the sender would be told that there is none.
-    if piece["type"] == "handoff" and not ending:
+    if piece["type"] == "handoff" and not ending and not is_ours:
         raise TypeError("A handler must return a str, a dict of result, files and outcome, or None. Use json.dumps for data.")
     return ending
 

@@ -248,10 +248,12 @@ function resultOf({ type }: Piece, returned: unknown): WorkResult {
   if (typeof returned === "string") return { result: returned };
   const fields = Object(returned);
   // An arrow function returns the answer to its last call, and a note too has `files` and an `outcome`.
-  if (returned === undefined || returned === null || OUR_ID.test(fields.id)) return {};
+  if ("thread_id" in fields && !("result" in fields)) return {};
   const { result, files, outcome } = fields as WorkResult;
+  const isEmpty = fields.constructor === Object && Object.keys(fields).length === 0;
+  const isData = !isEmpty && !OUR_ID.test(fields.id) && !["result", "files", "outcome"].some((name) => name in fields);
   // It was meant as the answer, and the sender would be told that there is none.
-  if (type === "handoff" && !["result", "files", "outcome"].some((name) => name in fields))
+  if (type === "handoff" && isData)
     throw new TypeError(
       "A handler must return a string, { result, files, outcome }, or nothing. Use JSON.stringify for data.",
     );

@@ -23,6 +23,8 @@ const PROGRAMS = {
       console.log(piece.summary);
       if (piece.attempt === 1 && piece.summary === "throw") throw new Error("No");
       if (piece.attempt === 1 && piece.summary === "data") return { answer: 42 };
+      if (piece.summary === "empty") return {};
+      if (piece.summary === "fail") return { id: piece.id, outcome: "failed" };
       if (piece.attempt === 1 && piece.summary === "hold") await once(signal, "abort");
       return "did " + piece.summary;
     }, { signal: stop.signal, graceSeconds: 0 });`,
@@ -36,6 +38,8 @@ def handle(piece, aborted):
     print(piece["summary"])
     if piece["attempt"] == 1 and piece["summary"] == "throw": raise ValueError("No")
     if piece["attempt"] == 1 and piece["summary"] == "data": return {"answer": 42}
+    if piece["summary"] == "empty": return {}
+    if piece["summary"] == "fail": return {"id": piece["id"], "outcome": "failed"}
     if piece["attempt"] == 1 and piece["summary"] == "hold": aborted.wait()
     return "did " + piece["summary"]
 work(Client(), handle, grace_seconds=0)`,
@@ -107,6 +111,10 @@ for (const [language, program] of Object.entries(PROGRAMS)) {
 
     await expect.poll(async () => (await owner.explain({ id })).state, PATIENTLY).toBe("runs_failing");
     await expect.poll(() => loop.errors.join(), PATIENTLY).toContain("A handler must return");
+    for (const [summary, outcome] of Object.entries({ empty: "done", fail: "failed" })) {
+      const sent = await send(summary);
+      await expect.poll(() => owner.getHandoff({ id: sent.id }), PATIENTLY).toMatchObject({ outcome });
+    }
   });
 
   testIfInstalled(`a loop in ${language} outlives a restart, a cancel and a throw, and stops cleanly`, async () => {
