@@ -82,15 +82,21 @@ export interface MissingAnswer {
   closed_at: number | null;
 }
 
-/** One of the lane's asks about a piece that has had no answer. Those that may still get one come first. */
+/**
+ * One of the lane's asks about a piece that has had no answer. Those that may still get one come first. One that was closed
+ * no longer counts once the lane has asked anew.
+ */
 export function missingAnswer({ db }: Context, caller: Caller, id: string): Promise<MissingAnswer | undefined> {
   return db.find(sql`
     SELECT * FROM (
-      SELECT notes.id, (SELECT name FROM lanes WHERE id = notes.to_lane_id) AS asked,
+      SELECT notes.id, notes.seq, (SELECT name FROM lanes WHERE id = notes.to_lane_id) AS asked,
         (SELECT deadline FROM items WHERE seq = notes.item_seq AND put_off IS NOT NULL) AS not_before,
         (SELECT closed_at FROM items WHERE seq = notes.item_seq) AS closed_at
       ${unansweredAbout(caller, id)}
       UNION ALL
-      SELECT id, ${OWNER_LANE}, NULL, NULL FROM approvals WHERE about = ${id} AND lane_id + 0 = ${caller.lane.id} AND status = 'pending'
-    ) AS asks ORDER BY closed_at IS NOT NULL LIMIT 1`);
+      SELECT id, seq, ${OWNER_LANE}, NULL, NULL FROM approvals WHERE about = ${id} AND lane_id + 0 = ${caller.lane.id} AND status = 'pending'
+    ) AS asks
+    WHERE NOT EXISTS (SELECT 1 FROM notes WHERE about = ${id} AND from_lane_id + 0 = ${caller.lane.id} AND seq > asks.seq AND created_at >= asks.closed_at)
+      AND NOT EXISTS (SELECT 1 FROM approvals WHERE about = ${id} AND lane_id + 0 = ${caller.lane.id} AND created_at >= asks.closed_at)
+    ORDER BY closed_at IS NOT NULL LIMIT 1`);
 }

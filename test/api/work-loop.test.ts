@@ -155,6 +155,20 @@ test.for(["nothing", "a result"])("after an ask is closed with no answer, the ha
   expect(await notesToOwner(owner)).toEqual([expect.stringContaining("answer")]);
 });
 
+test("an ask that was closed with no answer is made up for by a new one, and not by one from before", async () => {
+  const { world, planner, coder, id } = await startTeam();
+  const ask = () => coder.sendHandoff({ to: "planner", summary: "Which colour?", about: id });
+  const [first, second] = [await ask(), await ask()];
+  await world.pass(SECOND);
+  await planner.closeHandoff({ id: first.id });
+  await planner.closeHandoff({ id: second.id, result: "Blue" });
+  expect(await (await takeUntil(coder, id)).finish()).toBe("left_open");
+
+  await planner.closeHandoff({ id: (await ask()).id, result: "Red" });
+
+  expect(await (await takeUntil(coder, id)).finish()).toBe("closed");
+});
+
 test("work that is moved away and back still comes with its answers", async () => {
   const { owner, planner, coder, id } = await startTeam();
   const ask = await coder.sendHandoff({ to: "planner", summary: "Which colour?", about: id });
