@@ -53,7 +53,7 @@ export async function reopenHandoff(
   return viewNote(context, await findHandoff(context, caller, id));
 }
 
-/** The sender was told that it had ended. That word leaves its inbox, and its own work waits again. */
+/** The sender's own work waits again, and word of a failure or a cancel leaves its inbox. An answer stays, as no other may come. */
 async function takeBackFromSender(
   context: WriteContext,
   caller: Caller,
@@ -62,7 +62,7 @@ async function takeBackFromSender(
 ): Promise<void> {
   const sender = await laneById(context, handoff.from_lane_id as number);
   const results = await context.db.all<HandoffRow>(
-    sql`SELECT id, to_lane_id, item_seq, source, result_of FROM notes WHERE result_of = ${handoff.id} AND item_seq IS NOT NULL`,
+    sql`SELECT id, to_lane_id, item_seq, source, result_of FROM notes WHERE result_of = ${handoff.id} AND item_seq IS NOT NULL AND outcome IS NOT NULL`,
   );
   for (const result of results) await endHandoff(context, result, { by: caller.lane });
   // Work waits for a lane's own reminder only until that comes.

@@ -124,3 +124,15 @@ test("a draft that is brought back keeps its reasons, its work, its time and its
     [{ summary: expect.stringContaining("No person has answered") }],
   ]);
 });
+
+test("an answer that was never read outlasts a reopening", async () => {
+  const world = await startWorld();
+  const [planner, coder] = [await world.lane("planner"), await world.lane("coder")];
+  const { id } = await planner.sendHandoff({ to: "coder", summary: "Build it" });
+  await coder.closeHandoff({ id, result: "Built" });
+
+  await world.owner.reopenHandoff({ id });
+  await coder.closeHandoff({ id });
+
+  expect((await planner.listHandoffs()).data).toMatchObject([{ summary: "Built" }]);
+});
