@@ -4,7 +4,7 @@ import { closeItem, land, landClosed } from "../inbox/move.js";
 import type { JobKind } from "../jobs/job.js";
 import { cancelJobs } from "../jobs/outbox.js";
 import { laneOf } from "../mail/addresses/address-rows.js";
-import type { DeliveryRow } from "../mail/delivery-rows.js";
+import { type DeliveryRow, deliveryById } from "../mail/delivery-rows.js";
 import { sendApproved, sendRejected } from "../mail/sending/decided-sends.js";
 import { waitPastApproval } from "../mail/sending/later-mail.js";
 import { restoredMailWaits } from "../mail/sending/send-notices.js";
@@ -62,7 +62,13 @@ export async function decide(
   if (deliveryId && status === "approved") await waitPastApproval(context, deliveryId, id);
   await announce(context, { type: "ask.ended", lane, object_id: id, answerSeq: isNews ? item.seq : null });
   review(context, approvalsWait, lane.account_id);
-  if (!deliveryId || status === "failed") return;
+  if (!deliveryId) return;
+  if (status === "failed") {
+    // Work may have gone on from waiting for the approval to waiting for a reply.
+    const mail = await deliveryById(context, deliveryId);
+    if (mail) await announce(context, { type: "ask.ended", lane, object_id: mail.thread_id, answerSeq: item.seq });
+    return;
+  }
   await (status === "approved"
     ? sendApproved(context, deliveryId, JSON.parse(approval.reasons), allowRecipients)
     : sendRejected(context, deliveryId));

@@ -22,7 +22,7 @@ const MOST_PENDING_PER_LANE = 1000;
 
 export async function openApproval(context: WriteContext, lane: LaneRef, request: ApprovalRequest): Promise<void> {
   const { db, now } = context;
-  const { id, keyId, addressId, deliveryId, summary, body, reasons, work } = request;
+  const { id, keyId, addressId, deliveryId, summary, body, reasons, work, about = work[0]?.object_id } = request;
   await db.lock("lane", lane.id);
   if (
     (await db.count(sql`FROM approvals WHERE lane_id = ${lane.id} AND status = 'pending'`)) >= MOST_PENDING_PER_LANE
@@ -35,7 +35,7 @@ export async function openApproval(context: WriteContext, lane: LaneRef, request
   const place = { account_id: lane.account_id, lane_id: lane.id };
   await db.run(sql`
     INSERT INTO approvals
-    ${row({ id, ...place, address_id: addressId, key_id: keyId, delivery_id: deliveryId, status: "pending", reasons: JSON.stringify(reasons), created_at: now, summary, body, about: work[0]?.object_id ?? null })}`);
+    ${row({ id, ...place, address_id: addressId, key_id: keyId, delivery_id: deliveryId, status: "pending", reasons: JSON.stringify(reasons), created_at: now, summary, body, about: about ?? null })}`);
   await enqueue(context, { id, kind: approvalExpiry.name, ...place, queue: id, payload: null }, now + WAITS_FOR);
   await append(context, lane, { type: "approval.requested", object_id: id, address_id: addressId });
   await startWaiting(context, lane, work, id, "owner");

@@ -14,7 +14,7 @@ import { writeNote } from "./write-note.js";
 
 /** An answer takes a follow-up off the list, so one that is still there at its time has had none. */
 export const followUp: JobKind<string> = whenDue<FollowUp>("follow_up", async (context, entry) => {
-  const { object_id, at, details } = entry;
+  const { object_id, about, at, details } = entry;
   const mail = (await deliveryById(context, object_id)) as DeliveryRow;
   // Whatever holds the mail up has an alert of its own.
   if (!(await recipientsOfSend(context, mail.id)).some(({ accepted }) => accepted))
@@ -24,7 +24,7 @@ export const followUp: JobKind<string> = whenDue<FollowUp>("follow_up", async (c
     accountId: lane.account_id,
     threadId: await startThread(context, lane.account_id, details.hop),
     from: null,
-    to: { lane, hop: details.hop, at, link: `/mail/${mail.id}` },
+    to: { lane, hop: details.hop, at, about: about ?? undefined, link: `/mail/${mail.id}` },
     summary: `No person has answered a mail from ${lane.name}: ${mail.id}`,
     body:
       `A follow-up was set for ${timeInWords(at)} on the mail ${mail.id}. ${await nextStep(context, mail)} ` +

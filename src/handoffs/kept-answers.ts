@@ -1,6 +1,6 @@
 import type { Note } from "../contract/handoffs.js";
 import { describeListed } from "../files/listings.js";
-import type { Context } from "../platform/runtime/context.js";
+import type { Context, WriteContext } from "../platform/runtime/context.js";
 import { sql } from "../platform/store/sql.js";
 
 /**
@@ -23,4 +23,9 @@ export async function withWords<T>(context: Context, answer: T): Promise<T> {
 
 function isNote(answer: unknown): answer is Note {
   return (answer as Partial<Note> | null)?.id?.startsWith("note_") === true;
+}
+
+/** Frees the key of a send that has been undone, so that to repeat it is to send anew. */
+export async function forgetAnswerOf({ db }: WriteContext, laneId: number, sentId: string): Promise<void> {
+  await db.run(sql`DELETE FROM idempotency_keys WHERE lane_id = ${laneId} AND answer LIKE ${`%"id":"${sentId}"%`}`);
 }

@@ -12,6 +12,8 @@ export interface ApprovalRequest {
   reasons: string[];
   /** The lane's work that waits for the decision. */
   work: Item[];
+  /** The work that it is for, if that is not the first of those. */
+  about?: string | undefined;
 }
 
 declare module "../platform/runtime/events.js" {

@@ -316,3 +316,16 @@ test("the lane that an address moves to hears of its failed later mail, and is n
     [`A mail from an address of billing did not reach all of its recipients: ${sent.id}`],
   ]);
 });
+
+test("work does not wait for the follow-up of an approved mail that the relay has refused", async () => {
+  const { world, owner, relay, write } = await startDesk({ outbound: "ask" });
+  const { id: about } = await owner.sendHandoff({ to: "agent", summary: "Get a quote" });
+  const { approval_id } = await write({ about, follow_up_at: "30d" });
+  relay.answer = "554 5.7.1 Spam";
+
+  await owner.approve({ id: approval_id as string });
+  await world.settle();
+
+  expect((await owner.getApproval({ id: approval_id as string })).status).toBe("failed");
+  expect((await owner.explain({ id: about })).state).not.toBe("waiting");
+});

@@ -1,8 +1,9 @@
 import { expect } from "vitest";
 import type { Client, Note } from "../../src/client/index.js";
+import { DESK, FRIEND } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
 import { runnerOf } from "../support/runs.js";
-import { DAY, test } from "../support/world.js";
+import { DAY, HOUR, refusal, test } from "../support/world.js";
 
 const TAKINGS: [string, (owner: Client, work: Note) => Promise<unknown>][] = [
   ["cancelled", (owner, { id }) => owner.cancelHandoff({ id })],
@@ -64,4 +65,47 @@ test.for(["before", "during"])("answers about work that is cancelled %s a run ke
 
   if (run) expect(await agent.renewRun({ id: run.id })).toMatchObject({ stop: "cancelled" });
   else expect(await runnerOf(agent).start()).toBeNull();
+});
+
+test("work that comes back can set the same mail, reminder and question again, under the same keys", async () => {
+  const { world, owner, agent, relay, about } = await startWork();
+  async function plan() {
+    const once = { idempotencyKey: about };
+    await agent.sendMessage({ to: FRIEND, subject: "Pay", text: "Please", about, deliver_at: "1d" }, once);
+    await agent.sendHandoff({ to: "agent", summary: "Ask again", about, deliver_at: "2d" }, once);
+    await agent.requestApproval({ summary: "May I add a fee?", about }, once);
+  }
+  await plan();
+  await owner.cancelHandoff({ id: about });
+  expect(await refusal(plan())).toMatchObject({ code: "already_closed" });
+  await owner.reopenHandoff({ id: about });
+
+  for (const _ of [1, 2]) await plan();
+  await world.pass(DAY);
+
+  expect([relay.mails.length, (await agent.listLater()).data]).toMatchObject([1, [{ summary: "Ask again" }]]);
+  expect((await owner.listApprovals()).data).toMatchObject([{ status: "pending" }, { reason: "withdrawn" }]);
+});
+
+test("a follow-up that has already come goes with its work", async () => {
+  const { world, owner, agent, write, about } = await startWork();
+  await write({ about, follow_up_at: "1d" });
+  await world.pass(DAY);
+  expect((await agent.listHandoffs()).data).toHaveLength(2);
+
+  await owner.cancelHandoff({ id: about });
+
+  expect((await agent.listHandoffs()).data).toEqual([]);
+});
+
+test("a later mail that needs approval as it leaves goes with its work, though that waits for something else", async () => {
+  const { world, owner, agent, write, about } = await startWork();
+  await write({ about, deliver_at: "1h" });
+  await agent.sendHandoff({ to: "other", summary: "How much?", about });
+  await owner.updateAddress({ id: DESK, allow: [] });
+  await world.pass(HOUR);
+
+  await owner.cancelHandoff({ id: about });
+
+  expect((await owner.listApprovals()).data).toMatchObject([{ reason: "withdrawn" }]);
 });

@@ -34,7 +34,7 @@ async function loseWork(scene: Scene, id: string, holder: string, by: Lane | und
   const looseEnds = await scene.world.server.services.store.reader.all<{ object_id: string }>(sql`
     SELECT object_id FROM items WHERE lane_id = (SELECT id FROM lanes WHERE name = ${holder}) AND object_id IN (
       SELECT id FROM approvals WHERE about = ${id}
-      UNION SELECT id FROM notes WHERE about = ${id} AND from_lane_id = to_lane_id AND deliver_at IS NOT NULL
+      UNION SELECT id FROM notes WHERE about = ${id} AND coalesce(from_lane_id, to_lane_id) = to_lane_id AND deliver_at IS NOT NULL
       UNION SELECT id FROM notes WHERE result_of IN (SELECT id FROM notes WHERE about = ${id}))`);
   for (const { object_id } of looseEnds) {
     takeAway(scene, object_id, by);

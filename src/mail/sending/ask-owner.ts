@@ -14,6 +14,7 @@ export async function askOwner(
   deliveryId: string,
   reasons: string[],
   work: Item[],
+  about = work[0]?.object_id,
 ): Promise<string> {
   const id = newId("apr");
   await context.db.run(
@@ -21,7 +22,17 @@ export async function askOwner(
   );
   const mail = (await deliveryById(context, deliveryId)) as DeliveryRow & { key_id: string };
   const summary = shorten(`Mail to ${shorten(recipientsOf(mail).join(", "), 150)}: ${factsOf(mail).subject}`, 280);
-  const request = { id, keyId: mail.key_id, addressId: mail.address_id, deliveryId, summary, body: "", reasons, work };
+  const request = {
+    id,
+    keyId: mail.key_id,
+    addressId: mail.address_id,
+    deliveryId,
+    summary,
+    body: "",
+    reasons,
+    work,
+    about,
+  };
   await announce(context, { type: "send.needs_approval", lane: laneOf(mail), object_id: deliveryId, request });
   return id;
 }

@@ -73,7 +73,8 @@ export const laterMail: JobKind<string> = whenDue<LaterMail>("mail", async (cont
   if (mail.status !== "scheduled") return;
   const reasons = await newReasonsToAsk(context, mail, details);
   if (reasons.length === 0) return queueSend(context, mail.id);
-  await askOwner(context, mail.id, reasons, await workWaiting(context, laneOf(mail), about, mail.thread_id));
+  const work = await workWaiting(context, laneOf(mail), about, mail.thread_id);
+  await askOwner(context, mail.id, reasons, work, about ?? undefined);
 });
 
 async function newReasonsToAsk(
