@@ -22,7 +22,7 @@ test("the same answer to a question that was reopened after a lost answer is a n
   await answer();
   await page.getByText("Your answer went to coder.").waitFor();
   expect((await coder.getHandoff({ id })).status).toBe("closed");
-  expect((await coder.listHandoffs()).data).toMatchObject([{ summary: "Yes" }]);
+  expect((await coder.listHandoffs()).data).toMatchObject([{ summary: "Yes" }, { summary: "Yes" }]);
 });
 
 test("after a lost answer, Run now runs again only once that run is over", async () => {
@@ -40,7 +40,7 @@ test("after a lost answer, Run now runs again only once that run is over", async
   }
   async function finish() {
     for (const { id } of await open()) await coder.closeHandoff({ id });
-    await page.getByText(/, closed\./).waitFor();
+    await page.getByText(/, done\./).waitFor();
   }
 
   await runUnanswered();
