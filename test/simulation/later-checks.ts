@@ -15,6 +15,7 @@ export async function checkLaterWork(scene: Scene, seen: Seen) {
     // Until its mail has left, a follow-up may be moved, but only to a later time.
     const entry = listed.find((each) => each.id === id);
     if (entry && plan.kind === "follow_up" && !plan.hasLeft) plan.at = Math.max(plan.at, Date.parse(entry.at));
+    if (plan.kind === "snooze" && (await hasOutlivedItsStall(scene, id))) plan.isOff = true;
     const isDue = plan.at <= seen.now;
     if (plan.mail) await checkMail(scene, plan, plan.mail, isDue);
     else {
@@ -34,6 +35,14 @@ export async function checkLaterWork(scene: Scene, seen: Seen) {
   expect(seen.putOff.map(({ id, deadline }) => `${id} ${deadline}`).sort(), "the items that are put off").toEqual(
     [...plans].flatMap(([id, { mail, at }]) => (mail ? [] : [`${id} ${at}`])).sort(),
   );
+}
+
+/** The notice of a stall closes by itself once the work goes on, also while it is snoozed. */
+async function hasOutlivedItsStall({ owner }: Scene, id: string) {
+  if (!id.startsWith("note_")) return false;
+  const { from, summary, status } = await owner.getNote({ id });
+  const work = from === "wakelane" ? /has stalled: (note_\w+)$/.exec(summary)?.[1] : undefined;
+  return work !== undefined && status === "closed" && !(await owner.getHandoff({ id: work })).stalled;
 }
 
 /** Each lane's counts agree with its lists. The owner looks, so nothing counts as read. Resolves to all that is listed. */

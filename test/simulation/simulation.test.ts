@@ -26,7 +26,7 @@ const weighted = Object.entries({
   ...STEERING_ACTIONS,
   ...RUN_ACTIONS,
   ...LOOP_ACTIONS,
-}).flatMap(([name, [weight, act]]) => Array(weight).fill({ name, act }));
+}).flatMap(([name, [weight, act, tries = 1]]) => Array(weight).fill({ name, act, tries }));
 
 test.for(Array.from({ length: last - first + 1 }, (_, index) => first + index))(
   "nothing waits in silence, with seed %i",
@@ -38,7 +38,7 @@ test.for(Array.from({ length: last - first + 1 }, (_, index) => first + index))(
       let seen = await look(scene);
       for (let step = 0; step < STEPS; step++) {
         // One lane gets most of the steps, so that things pile up in it.
-        const [{ name, act }, lane] = [dice.pick(weighted), dice.pick([lanes[0], lanes[0], lanes[0], ...lanes])];
+        const [{ name, act, tries }, lane] = [dice.pick(weighted), dice.pick([lanes[0], lanes[0], lanes[0], ...lanes])];
         const wakesBefore = scene.wakes.length;
         const refusal = await act(scene, lane, seen).then(() => "", unlessServerFault);
         story.push(`${new Date(scene.world.clock.now()).toISOString()} ${lane.name}: ${name} ${refusal}`);
@@ -46,7 +46,7 @@ test.for(Array.from({ length: last - first + 1 }, (_, index) => first + index))(
         await check(scene, seen);
         const ids = scene.wakes.slice(wakesBefore).flatMap(({ started, ids }) => (started ? ids : []));
         const mostForOne = Math.max(0, ...ids.map((id) => ids.filter((other) => other === id).length));
-        expect(mostForOne, "wakes for one item in one step").toBeLessThanOrEqual(MOST_WAKES);
+        expect(mostForOne, "wakes for one item in one step").toBeLessThanOrEqual(MOST_WAKES * tries);
       }
       story.push("Everything is mended.");
       await mendEverything(scene);

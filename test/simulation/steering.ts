@@ -119,8 +119,8 @@ const pause: Action = async (scene, lane) => {
   lane.pausedAfter ??= scene.wakes.length;
 };
 
-/** Each with its weight. */
-export const STEERING_ACTIONS: Record<string, [number, Action]> = {
+/** Each with its weight, and with its number of tries if it takes one piece of work through several. */
+export const STEERING_ACTIONS: Record<string, [number, Action, number?]> = {
   "another lane hands work over": [3, handFromPeer],
   "a handoff is cancelled": [4, onHandoff(cancel)],
   "a handoff is moved": [6, onHandoff(reassign)],
@@ -161,6 +161,7 @@ export const STEERING_ACTIONS: Record<string, [number, Action]> = {
         await pass(scene, 20 * SECOND);
       }
     },
+    4,
   ],
   "the agent sets a reminder and a mail for its work, which is cancelled or moved": [
     2,
