@@ -64,10 +64,11 @@ const reassign: Steer = async (scene, id) => {
     [...lanes.map(({ name }) => name), ...(from ? ["owner"] : [])].filter((name) => name !== holder),
   );
   const claim_id = scene.claims.get(id)?.claimId;
+  const wakesBefore = wakes.length;
   await (by?.client ?? owner).reassignHandoff({ id, to });
   await loseWork(scene, id, holder, by);
   scene.moves.set(id, to);
-  scene.duties.set(id, { from: wakes.length, cause: "it was moved" });
+  scene.duties.set(id, { from: wakesBefore, cause: "it was moved" });
   if (plans.get(id)?.kind === "snooze") plans.delete(id);
 
   if (!old || old.keyPaused) return;
