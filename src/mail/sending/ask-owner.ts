@@ -14,7 +14,7 @@ export async function askOwner(
   deliveryId: string,
   reasons: string[],
   work: Item[],
-  about = work[0]?.object_id,
+  about?: string,
 ): Promise<string> {
   const id = newId("apr");
   await context.db.run(
