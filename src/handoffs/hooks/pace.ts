@@ -30,17 +30,20 @@ export async function reasonToHold(context: Context, hook: HookRow): Promise<str
   const own = open.filter(({ sender }) => sender === senderName(hook)).length;
   if (own >= MOST_OPEN || (own > 0 && open.length >= MOST_OPEN_IN_LANE))
     return "It came while the lane had too many open handoffs from hooks.";
-  if (await haveHadTheirRuns(context, hook)) return "It came when hooks had had half of the lane's runs for the hour.";
-  if (await isHalfOfBudgetSpent(context, hook))
-    return "It came when the lane had spent half of its daily budget, so the hook makes one handoff an hour.";
+  // A hook that has been quiet for an hour is let past both of these.
+  if (hook.last_handoff_at > context.now - HOUR) {
+    if (await haveHadTheirRuns(context, hook))
+      return "It came when hooks had had half of the lane's runs for the hour.";
+    if (await isHalfOfBudgetSpent(context, hook))
+      return "It came when the lane had spent half of its daily budget, so the hook makes one handoff an hour.";
+  }
   const { burst, everyMs } = await paceOf(context, hook);
   if (owedMs(context, hook, { burst, everyMs }) <= (burst - 1) * everyMs) return undefined;
   return `The hook has made many handoffs, so the next comes within ${Math.ceil(everyMs / MINUTE)} minutes.`;
 }
 
-/** Each handoff may cost a run, and a runner has only so many. A hook that has been quiet for an hour is let past. */
+/** Each handoff may cost a run, and a runner has only so many. */
 async function haveHadTheirRuns({ db, now }: Context, hook: HookRow): Promise<boolean> {
-  if (hook.last_handoff_at <= now - HOUR) return false;
   const runner = await db.find<{ max_per_hour: number | null }>(
     sql`SELECT max_per_hour FROM runners WHERE lane_id = ${hook.lane_id}`,
   );
@@ -51,7 +54,6 @@ async function haveHadTheirRuns({ db, now }: Context, hook: HookRow): Promise<bo
 
 /** A storm could otherwise spend in minutes what other work needs for the rest of the day. */
 async function isHalfOfBudgetSpent({ db, now }: Context, hook: HookRow): Promise<boolean> {
-  if (hook.last_handoff_at <= now - HOUR) return false;
   const spent = await db.find(sql`
     SELECT 1 FROM budgets JOIN spending ON spending.lane_id = budgets.lane_id
     WHERE budgets.lane_id = ${hook.lane_id} AND spending.at >= ${startOfDay(now)}
