@@ -72,11 +72,12 @@ export const approvals: Topic = {
     const { status, reason, summary, lane, delivery_id } = await approvalById(context, id);
     const heading = {
       pending: "It still waits.",
-      approved: `Approved.${await delayOf(context, delivery_id)}`,
+      approved: "Approved.",
       failed: "Approved, but the mail could not be sent.",
       rejected: ENDINGS[reason ?? ""] ?? "Rejected.",
     }[status];
-    return { heading, quotes: [[`${lane} had asked`, summary]] };
+    const delay = status === "approved" ? await delayOf(context, delivery_id) : "";
+    return { heading: heading + delay, quotes: [[`${lane} had asked`, summary]] };
   },
 
   // Without `seen`, the operation itself refuses a draft whose thread has changed.
