@@ -202,10 +202,12 @@ test("a good call that finds no room is refused aloud, and gets through once the
   expect([(await github({ run: 21 })).status, await alerts()]).toEqual([200, []]);
 });
 
-test("a storm leaves half of a runner's runs to other work", async () => {
-  const { owner, coder, github } = await startHookWorld();
+/** Fifteen calls with a run after each get five runs between them, and the owner's handoff still gets its own. */
+async function expectStormToLeaveRoom(
+  { owner, github }: Awaited<ReturnType<typeof startHookWorld>>,
+  run: () => ReturnType<ReturnType<typeof runnerOf>["run"]>,
+) {
   await owner.deleteWakeTarget({ lane: "coder" });
-  const run = () => runnerOf(coder).run(() => closeAll(coder), {}, { max_per_hour: 10 });
   let runs = 0;
 
   for (let count = 0; count < 15; count++) {
@@ -215,24 +217,25 @@ test("a storm leaves half of a runner's runs to other work", async () => {
 
   const { id } = await owner.sendHandoff({ to: "coder", summary: "Urgent" });
   expect([runs, (await run())?.handoffs.ids]).toEqual([5, [id]]);
+}
+
+test("a storm leaves half of a runner's runs to other work", async () => {
+  const setting = await startHookWorld();
+  const { coder } = setting;
+
+  await expectStormToLeaveRoom(setting, () => runnerOf(coder).run(() => closeAll(coder), {}, { max_per_hour: 10 }));
 });
 
 test.for([{ usd: 5 }, { tokens: 5000 }])(
   "a storm slows down once half of a daily budget is spent: %o",
   async (budget) => {
-    const { world, owner, coder, github } = await startHookWorld();
-    await owner.deleteWakeTarget({ lane: "coder" });
+    const setting = await startHookWorld();
+    const { world, owner, coder } = setting;
     await owner.setBudget({ lane: "coder", ...budget });
-    const run = () => runnerOf(coder).run(() => closeAll(coder), { spent: { cost_usd: 0.5, input_tokens: 500 } });
-    let runs = 0;
+    const spent = { cost_usd: 0.5, input_tokens: 500 };
 
-    for (let count = 0; count < 15; count++) {
-      await github({ count });
-      if (await run()) runs++;
-    }
+    await expectStormToLeaveRoom(setting, () => runnerOf(coder).run(() => closeAll(coder), { spent }));
 
-    const { id } = await owner.sendHandoff({ to: "coder", summary: "Urgent" });
-    expect([runs, (await run())?.handoffs.ids]).toEqual([5, [id]]);
     await world.pass(HOUR);
     expect((await coder.listHandoffs()).data).toMatchObject([{ summary: expect.stringContaining("10 calls") }]);
   },
