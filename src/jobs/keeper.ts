@@ -1,4 +1,4 @@
-import { Bell } from "../platform/runtime/bell.js";
+import type { CancelTimer } from "../platform/clock.js";
 import { type Context, readContext, type Services } from "../platform/runtime/context.js";
 import { SECOND } from "../platform/time.js";
 import { Leases } from "./leases.js";
@@ -26,9 +26,12 @@ interface Held {
 export class Keeper {
   readonly #held = new Map<string, Held>();
   readonly #ending = new Set<Promise<void>>();
-  readonly #stopped = new AbortController();
   readonly #leases: Leases;
-  #running: Promise<void> | undefined;
+  #isDue = false;
+  #isStopped = false;
+  #looking: Promise<void> | undefined;
+  #cancelTimer: CancelTimer | undefined;
+  #stopListening: (() => void) | undefined;
 
   constructor(
     private readonly services: Services,
@@ -38,29 +41,41 @@ export class Keeper {
   }
 
   start(): void {
-    this.#running = this.#run();
+    this.#stopListening = this.services.store.onSignal(this.connections.topic, () => this.#nudge());
+    this.#nudge();
+  }
+
+  /** Resolves when it has looked at the leases, and rests. The connections themselves go on. */
+  async idle(): Promise<void> {
+    await this.#looking;
   }
 
   /** Its leases are free at once, as the other servers can see that this one has gone. */
   async stop(): Promise<void> {
-    this.#stopped.abort();
-    await this.#running;
+    this.#isStopped = true;
+    this.#stopListening?.();
+    this.#cancelTimer?.();
+    await this.idle();
     for (const id of this.#held.keys()) this.#letGo(id);
     await Promise.all(this.#ending);
   }
 
-  async #run(): Promise<void> {
+  #nudge(): void {
+    this.#cancelTimer?.();
+    this.#isDue = true;
+    this.#looking ??= this.#lookWhileDue();
+  }
+
+  async #lookWhileDue(): Promise<void> {
     const { services, connections } = this;
-    const { signal } = this.#stopped;
-    const bell = new Bell(services.clock, signal);
-    const stopListening = services.store.onSignal(connections.topic, bell.ring);
-    while (!signal.aborted) {
+    while (this.#isDue && !this.#isStopped) {
+      this.#isDue = false;
       await this.#look().catch((error: unknown) =>
         services.log.error({ err: error }, `could not look after the ${connections.topic}`),
       );
-      await bell.wait(LOOKS_EVERY_MS);
     }
-    stopListening();
+    this.#looking = undefined;
+    if (!this.#isStopped) this.#cancelTimer = services.clock.after(LOOKS_EVERY_MS, () => this.#nudge());
   }
 
   async #look(): Promise<void> {

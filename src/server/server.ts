@@ -45,8 +45,7 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
   const dispatcher = new Dispatcher(services, jobKinds, restartWaits);
   services.dispatcher = dispatcher;
   const housekeeping = new Housekeeping(services);
-  const mailboxes = new Keeper(services, mailboxConnections);
-  const bots = new Keeper(services, botConnections);
+  const keepers = [mailboxConnections, botConnections].map((connections) => new Keeper(services, connections));
   const upkeep = services.store instanceof SqliteStore ? new DiskUpkeep(services, services.store) : undefined;
   const mailGate = new MailGate(services);
   const http = createHttpServer(services, mailGate);
@@ -62,8 +61,7 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
     await Promise.all([
       http.close(),
       smtp?.close(),
-      mailboxes.stop(),
-      bots.stop(),
+      ...keepers.map((keeper) => keeper.stop()),
       dispatcher.stop(),
       housekeeping.stop(),
       upkeep?.stop(),
@@ -94,8 +92,7 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
       for (const kind of [catchUp.name, ALERT]) await hurry(context, { kind });
     });
     await dispatcher.start();
-    mailboxes.start();
-    bots.start();
+    for (const keeper of keepers) keeper.start();
     housekeeping.start();
     upkeep?.start();
   } catch (error) {
@@ -115,6 +112,7 @@ export async function startServer(given: Settings, surroundings: Surroundings = 
     async idle() {
       await housekeeping.idle();
       await upkeep?.idle();
+      for (const keeper of keepers) await keeper.idle();
       await dispatcher.idle();
     },
   };

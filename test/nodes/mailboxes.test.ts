@@ -64,10 +64,10 @@ async function startReading() {
     newLogins: () => logins() - loginsAtStart,
     hasConnections: (count: number) => eventually(() => expect(connections()).toBe(count)),
     /** Moves one node's clock while it rests, and resolves when it has looked at the leases and rests again. */
-    async letLook({ clock }: typeof holder, ms = LOOK) {
-      await clock.timerSetFor(LOOK);
+    async letLook({ clock, idle }: typeof holder, ms = LOOK) {
+      await idle();
       clock.advance(ms);
-      await clock.timerSetFor(LOOK);
+      await idle();
     },
     /** Has every write to the leases fail, until the function that it resolves to is called. */
     async refuseLeases() {
@@ -150,9 +150,10 @@ test("a node that cannot renew its lease hangs up when that ends, and goes on on
   const { holder, letLook, refuseLeases, receive, newLogins, hasConnections } = await startReading();
   const mend = await refuseLeases();
 
-  await letLook(holder, 20 * SECOND);
+  // Each step is shorter than our patience with an IMAP command, as one may be under way.
+  await letLook(holder, 15 * SECOND);
   await receive("While the lease lasts");
-  await letLook(holder, 11 * SECOND);
+  await letLook(holder, 16 * SECOND);
   await hasConnections(0);
 
   await mend();
@@ -162,15 +163,24 @@ test("a node that cannot renew its lease hangs up when that ends, and goes on on
   expect(newLogins()).toBe(1);
 });
 
+test("a node is not idle while it renews a lease", async () => {
+  const { holder, letLook, leases, env } = await startReading();
+  await inStore(env, "ALTER TABLE leases ADD CONSTRAINT slow CHECK (pg_sleep(0.3) IS NOT NULL) NOT VALID");
+
+  await letLook(holder, 15 * SECOND);
+
+  expect(Number((await leases())[0]?.expires_at)).toBe(holder.clock.now() + 30 * SECOND);
+});
+
 test("a clock that is set back costs no connection, and leaves no lease that would outlast a frozen node", async () => {
   const { holder, letLook, leases, receive, newLogins, hasConnections } = await startReading();
 
-  await holder.clock.timerSetFor(LOOK);
+  await holder.idle();
   holder.clock.setBack(60 * MINUTE);
   await letLook(holder);
 
+  expect(Number((await leases())[0]?.expires_at)).toBe(holder.clock.now() + 30 * SECOND);
   await receive("Second");
   await hasConnections(1);
   expect(newLogins()).toBe(0);
-  expect(Number((await leases())[0]?.expires_at)).toBe(holder.clock.now() + 30 * SECOND);
 });
