@@ -46,6 +46,16 @@ export const queryClient: QueryClient = new QueryClient({
   }),
 });
 
+// What leaves the screen is kept, so that Back finds its place. What asks for a decision is not: it may have had one since.
+for (const key of [
+  ["getApproval"],
+  // With no lane, these are the owner's own.
+  ["listHandoffs", { lane: undefined }],
+  ["listApprovals", { status: "pending" }],
+  ["listDeliveries", { status: "held" }],
+])
+  queryClient.setQueryDefaults(key, { gcTime: 0 });
+
 export async function signIn(credentials: z.input<typeof signInOperations.signIn.input>): Promise<void> {
   await request(connection, signInOperations.signIn, credentials);
   dispatchEvent(new Event(SIGNED_IN));

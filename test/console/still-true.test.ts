@@ -1,10 +1,11 @@
+import { EventEmitter, once } from "node:events";
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
 import { openConsole, test } from "../support/browser.js";
 import { DESK, FRIEND } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
 import { startTelegram, TOKEN } from "../support/telegram.js";
-import { DAY, MINUTE, startWorld } from "../support/world.js";
+import { DAY, MINUTE, startWorld, times } from "../support/world.js";
 import { stopClock } from "./stopped-clock.js";
 
 const button = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("button", { name, exact: true });
@@ -129,4 +130,51 @@ test("an alert that the server rewords changes its words on Home", async () => {
     .getByRole("link", { name: await reworded() })
     .waitFor();
   expect(await page.getByText("Your Telegram bot is blocked").count()).toBe(0);
+});
+
+test("what was decided while Home was away is not offered again while its lists are on the way", async () => {
+  const { world, owner, agent } = await startSendingWorld();
+  const ask = (summary: string) =>
+    Promise.all([agent.requestApproval({ summary }), agent.sendHandoff({ to: "owner", summary })]);
+  const [approval, question] = await ask("Delete the logs");
+  const page = await openConsole(world);
+  await button(page, "Approve").waitFor();
+  await button(page, "Answer and close").waitFor();
+  await goTo(page, "Lanes");
+  await page.getByRole("heading", { name: "Lanes", level: 1 }).waitFor();
+  await Promise.all([owner.reject({ id: approval.id }), owner.closeHandoff({ id: question.id })]);
+  await ask("Keep the logs");
+
+  const gate = new EventEmitter();
+  const opened = once(gate, "open");
+  await page.route(/\/(approvals|handoffs)\?/, (route) => opened.then(() => route.fallback()));
+  await page.goBack();
+  await page.getByRole("heading", { name: "Approvals (1)" }).waitFor();
+  await page.getByRole("heading", { name: "Handoffs to you (1)" }).waitFor();
+
+  expect(await page.getByRole("article").count()).toBe(0);
+  gate.emit("open");
+  await expect.poll(() => page.getByRole("link", { name: "Keep the logs" }).count(), { timeout: 20_000 }).toBe(2);
+});
+
+test("Back finds its place in a long inbox", async () => {
+  const world = await startWorld();
+  await world.lane("coder");
+  await times(10, (nth) => world.owner.sendHandoff({ to: "coder", summary: `Work ${nth}` }));
+  const page = await openConsole(world);
+  await page.goto(`${world.server.url}/lanes/coder`);
+  const links = page.getByRole("link", { name: /^Work / });
+  await expect.poll(() => links.count(), { timeout: 20_000 }).toBe(10);
+  const isInView = () =>
+    links.last().evaluate((link) => {
+      const { top } = link.getBoundingClientRect();
+      return top >= 0 && top < innerHeight;
+    });
+  expect(await isInView()).toBe(false);
+
+  await links.last().click();
+  await expect.poll(() => links.count(), { timeout: 20_000 }).toBeLessThan(10);
+  await page.goBack();
+
+  await expect.poll(isInView, { timeout: 20_000 }).toBe(true);
 });
