@@ -22,6 +22,8 @@ interface Typed extends Item {
   text: string;
   /** The presses on its item that have had no answer. Any of them may have sent it. */
   unanswered: number;
+  /** It was changed while the person's own press was deciding its item. */
+  isLate?: boolean;
 }
 
 const CHECK_EVERY_MS = 5000;
@@ -62,6 +64,9 @@ async function asOwn(item: Item, work: Promise<unknown>): Promise<void> {
     changeTyped((all) =>
       all.map((each) => (isForItem(each) ? { ...each, unanswered: Math.max(0, each.unanswered + more) } : each)),
     );
+  const atPress = typed.now();
+  const hasNothingNew = ({ slot, text }: Typed): boolean =>
+    atPress.some((each) => each.slot === slot && each.text.includes(text));
   const leave = attend(item.id);
   // Counted beforehand, as a reload also loses the answer.
   countUnanswered(1);
@@ -70,7 +75,9 @@ async function asOwn(item: Item, work: Promise<unknown>): Promise<void> {
     countUnanswered(-1);
     // Some presses, such as Snooze, leave the item to be decided.
     if (typed.now().some(isForItem) && (await fateOf(item).catch(() => "unknown")))
-      changeTyped((all) => all.filter((each) => !isForItem(each)));
+      changeTyped((all) =>
+        all.flatMap((each) => (!isForItem(each) ? each : hasNothingNew(each) ? [] : { ...each, isLate: true })),
+      );
   } catch (error) {
     if (!isUnanswered(error)) countUnanswered(-1);
     throw error;
@@ -93,8 +100,8 @@ export function useRescue(read: () => string, form = ""): () => void {
     noted.current = text;
     changeTyped((all) => {
       const others = all.filter((each) => each.slot !== slot);
-      const unanswered = all.find((each) => each.slot === slot)?.unanswered ?? 0;
-      return text.trim() ? [...others, { ...item, account: kept("account"), slot, text, unanswered }] : others;
+      const before = all.find((each) => each.slot === slot) ?? { unanswered: 0 };
+      return text.trim() ? [...others, { ...before, ...item, account: kept("account"), slot, text }] : others;
     });
   }
   useEffect(() => (slot ? attend(slot) : undefined), [slot]);
@@ -110,7 +117,8 @@ export function UnsentTexts(): ReactNode {
     .map((each) => <OnceOvertaken key={each.slot} {...each} />);
 }
 
-function OnceOvertaken({ id, lane, name, slot, text, unanswered }: Typed): ReactNode {
+function OnceOvertaken(left: Typed): ReactNode {
+  const { id, lane, slot, text } = left;
   const { data: fate } = useQuery({
     queryKey: ["fate", id, lane],
     queryFn: () => fateOf({ id, lane }),
@@ -122,11 +130,7 @@ function OnceOvertaken({ id, lane, name, slot, text, unanswered }: Typed): React
   return (
     <Callout tone="wait">
       <Stack gap={6}>
-        <span className="written">
-          {unanswered > 0
-            ? `“${name}” has been ${fate}. Your press got no answer, so what you had typed may have been sent:`
-            : `“${name}” was ${fate} elsewhere. What you had typed was not sent:`}
-        </span>
+        <span className="written">{whyItIsLeft(left, fate)}</span>
         <Copyable value={text}>
           <Button size="compact-sm" variant="default" onClick={discard}>
             Discard text
@@ -135,4 +139,11 @@ function OnceOvertaken({ id, lane, name, slot, text, unanswered }: Typed): React
       </Stack>
     </Callout>
   );
+}
+
+function whyItIsLeft({ name, isLate, unanswered }: Typed, fate: string): string {
+  if (isLate) return `“${name}” has been ${fate}. What you typed after your press was not sent. The whole text was:`;
+  return unanswered > 0
+    ? `“${name}” has been ${fate}. Your press got no answer, so what you had typed may have been sent:`
+    : `“${name}” was ${fate} elsewhere. What you had typed was not sent:`;
 }

@@ -1,4 +1,4 @@
-import type { Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 import { expect } from "vitest";
 import { openConsole, test } from "../support/browser.js";
 import { startSendingWorld } from "../support/relay.js";
@@ -67,4 +67,41 @@ test("text whose press got no answer is not said to be unsent", async () => {
   await trayHolds(page, ["Better words", "The first"]);
   expect(await page.getByText("may have been sent").count()).toBe(2);
   expect(await page.locator(".tray").innerText()).not.toMatch(/not sent|elsewhere/);
+});
+
+test("what is added to a text while it is being sent reaches the tray, and a text that went whole does not", async () => {
+  const { world, agent, write, relay } = await startSendingWorld({ outbound: "ask" });
+  const ask = (summary: string) => agent.sendHandoff({ to: "owner", summary });
+  const [title] = [await ask("Which title?"), await ask("Which colour?"), await write()];
+  const page = await openConsole(world);
+  const question = (summary: string) => page.getByRole("article").filter({ hasText: summary });
+  async function send(field: Locator, press: Locator, text: string, meanwhile = text) {
+    await field.fill(text);
+    await page.route(/\/(close|approve|reject)$/, (route) => field.fill(meanwhile).then(() => route.fallback()), {
+      times: 1,
+    });
+    await press.click();
+    await field.waitFor({ state: "detached" });
+  }
+  const answer = (summary: string, text: string, meanwhile?: string) =>
+    send(
+      question(summary).getByLabel("Your answer to agent"),
+      button(question(summary), "Answer and close"),
+      text,
+      meanwhile,
+    );
+
+  await answer("Which colour?", "Blue");
+  await button(page, "Correct").click();
+  await page.getByLabel("Text", { exact: true }).fill("Never mind");
+  await send(page.getByLabel("Comment for the agent"), button(page, "Reject"), "No");
+  await write();
+  await answer("Which title?", "The first", "The first, but shorter");
+  await button(page, "Correct").click();
+  await send(page.getByLabel("Text", { exact: true }), button(page, "Approve and send"), "Better", "Better words");
+
+  await trayHolds(page, ["Better words", "The first, but shorter"]);
+  expect(await page.getByText("What you typed after your press was not sent").count()).toBe(2);
+  expect((await agent.getThread({ id: title.thread_id })).data.at(-1)).toMatchObject({ body: "The first" });
+  expect((await relay.mail(1)).raw).not.toContain("Better words");
 });
