@@ -1,9 +1,10 @@
 import { QueryCache, QueryClient } from "@tanstack/react-query";
 import type { z } from "zod";
 import { createClient } from "../../src/client/client.js";
-import { readJson, request, WakelaneError } from "../../src/client/transport.js";
+import { readJson, request, type WakelaneError } from "../../src/client/transport.js";
 import { consentOperations } from "../../src/contract/consent.js";
 import { signInOperations } from "../../src/contract/sign-in.js";
+import { isSignedOut } from "./failures.js";
 import { keepOnlyFor } from "./kept.js";
 import { repeatable } from "./repeatable.js";
 
@@ -14,21 +15,6 @@ const SIGNED_IN = "wakelane-signed-in";
 const connection = { url: document.baseURI, key: null };
 
 export const api = repeatable(createClient(connection));
-
-export function isSignedOut(error: unknown): boolean {
-  return error instanceof WakelaneError && error.status === 401;
-}
-
-export function isGone(error: unknown): boolean {
-  return error instanceof WakelaneError && error.status === 404;
-}
-
-/** Neither a yes nor a refusal, so the server may have done it. */
-export function isUnanswered(error: unknown): boolean {
-  return (
-    error instanceof WakelaneError && (error.status === 0 || error.status >= 500 || error.code === "unexpected_answer")
-  );
-}
 
 export const queryClient: QueryClient = new QueryClient({
   // A refusal is an answer. Only the lack of one is worth another try.

@@ -1,4 +1,5 @@
-import { api, isGone } from "./api.js";
+import { api } from "./api.js";
+import { isGone } from "./failures.js";
 
 /** A handoff, an approval or a schedule, as the person saw it. */
 export interface Subject {

@@ -1,6 +1,6 @@
 import type { Client } from "../../src/client/client.js";
-import { WakelaneError } from "../../src/client/transport.js";
 import type { OperationName, Output } from "../../src/contract/operations.js";
+import { isGone } from "./failures.js";
 
 type Checks = { [Name in OperationName]?: (client: Client, answer: Output<Name>) => Promise<boolean> };
 
@@ -22,7 +22,7 @@ export async function stillStands(client: Client, name: OperationName, answer: u
   try {
     return (await CHECKS[name]?.(client, answer as never)) ?? true;
   } catch (error) {
-    if (error instanceof WakelaneError && error.status === 404) return false;
+    if (isGone(error)) return false;
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "react";
 import { WakelaneError } from "../../src/client/transport.js";
-import { isSignedOut } from "../data/api.js";
+import { isSignedOut } from "../data/failures.js";
 import { onAction, useAction } from "../data/hooks.js";
 import { seemsSignedIn, wasCutOff } from "../data/sign-in-state.js";
 import { announce } from "./notices.js";

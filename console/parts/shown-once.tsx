@@ -1,7 +1,7 @@
 import { Button, Stack } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useEffectEvent } from "react";
-import { isGone } from "../data/api.js";
+import { isGone } from "../data/failures.js";
 import { kept } from "../data/kept.js";
 import { Copyable } from "./copyable.js";
 import { Callout } from "./status.js";

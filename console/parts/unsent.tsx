@@ -1,7 +1,7 @@
 import { Button, Stack } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { createContext, type ReactNode, useContext, useEffect, useRef } from "react";
-import { isUnanswered } from "../data/api.js";
+import { isUnanswered } from "../data/failures.js";
 import { fateOf, type Subject } from "../data/fate.js";
 import { keep, kept } from "../data/kept.js";
 import { Copyable } from "./copyable.js";
