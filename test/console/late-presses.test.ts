@@ -1,9 +1,7 @@
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
-import { openConsole, test } from "../support/browser.js";
+import { button, openConsole, test } from "../support/browser.js";
 import { startWorld } from "../support/world.js";
-
-const button = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("button", { name, exact: true });
 
 /** Someone else acts between the next such press and its arrival. */
 const overtake = (page: Page, action: string, act: () => Promise<unknown>) =>

@@ -1,10 +1,7 @@
-import type { Page } from "playwright-core";
 import { expect } from "vitest";
-import { openConsole, test } from "../support/browser.js";
+import { button, openConsole, test } from "../support/browser.js";
 import { startWorld } from "../support/world.js";
 import { loseAnswer } from "./lose-answer.js";
-
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 
 test("the same answer to a question that was reopened after a lost answer is a new one", async () => {
   const world = await startWorld();

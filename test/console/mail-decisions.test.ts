@@ -1,15 +1,13 @@
 import type { Page, Route } from "playwright-core";
 import { expect } from "vitest";
 import { verifyStandardWebhook } from "../../src/client/index.js";
-import { openConsole, test } from "../support/browser.js";
+import { button, openConsole, test } from "../support/browser.js";
 import { DESK, FRIEND, message } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
 import { checkLooks } from "./check-looks.js";
 
 const BOB = "bob@friend.test";
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
-
-const button = (within: Pick<Page, "getByRole">, name: string) => within.getByRole("button", { name, exact: true });
 
 /** Presses a button, reads its dialog, and confirms. */
 async function confirm(page: Page, name: string, says: string) {

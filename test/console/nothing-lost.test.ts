@@ -1,10 +1,9 @@
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
-import { openConsole, test } from "../support/browser.js";
+import { button, openConsole, test } from "../support/browser.js";
 import { startWorld, times } from "../support/world.js";
 import { checkLooks } from "./check-looks.js";
 
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const stored = (page: Page) => page.evaluate<string>("JSON.stringify([sessionStorage, localStorage])");
 const hasValue = (page: Page, label: string, value: string) =>
   expect.poll(() => page.getByLabel(label, { exact: true }).inputValue(), { timeout: 20_000 }).toBe(value);

@@ -1,14 +1,13 @@
 import { EventEmitter, once } from "node:events";
 import type { Page } from "playwright-core";
 import { expect } from "vitest";
-import { openConsole, test } from "../support/browser.js";
+import { button, openConsole, test } from "../support/browser.js";
 import { DESK, FRIEND } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
 import { startTelegram, TOKEN } from "../support/telegram.js";
 import { DAY, MINUTE, startWorld, times } from "../support/world.js";
 import { stopClock } from "./stopped-clock.js";
 
-const button = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("button", { name, exact: true });
 const goTo = (page: Page, name: string) =>
   page.getByRole("navigation", { name: "Main" }).getByRole("link", { name }).click();
 

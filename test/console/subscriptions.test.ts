@@ -1,10 +1,7 @@
-import type { Page } from "playwright-core";
 import { expect } from "vitest";
-import { openConsole, test } from "../support/browser.js";
+import { button, openConsole, test } from "../support/browser.js";
 import { DESK, message, startMailWorld } from "../support/mail.js";
 import { stopClock } from "./stopped-clock.js";
-
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 
 test("the form says that a subscription may get earlier work, and it gets what nothing else wakes the lane for", async () => {
   const { world, owner, agent, receive, events } = await startMailWorld();

@@ -1,11 +1,10 @@
 import type { Locator, Page } from "playwright-core";
 import { expect } from "vitest";
-import { openConsole, test } from "../support/browser.js";
+import { button, openConsole, test } from "../support/browser.js";
 import { startSendingWorld } from "../support/relay.js";
 import { startWorld } from "../support/world.js";
 import { loseAnswer } from "./lose-answer.js";
 
-const button = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("button", { name, exact: true });
 const trayHolds = (page: Page, texts: string[]) =>
   expect
     .poll(async () => (await page.locator(".tray code").allTextContents()).sort(), { timeout: 20_000 })

@@ -1,13 +1,10 @@
-import type { Page } from "playwright-core";
 import { expect } from "vitest";
-import { openConsole, test } from "../support/browser.js";
+import { button, openConsole, test } from "../support/browser.js";
 import { DESK, message } from "../support/mail.js";
 import { startSendingWorld } from "../support/relay.js";
 import { checkLooks } from "./check-looks.js";
 
 const BOB = "bob@friend.test";
-
-const button = (within: Pick<Page, "getByRole">, name: string) => within.getByRole("button", { name, exact: true });
 
 test("a draft on Home says that its recipient has been blocked since", async () => {
   const { world, owner, write } = await startSendingWorld();
