@@ -76,7 +76,9 @@ async function asOwn(item: Item, work: Promise<unknown>): Promise<void> {
     // Some presses, such as Snooze, leave the item to be decided.
     if (typed.now().some(isForItem) && (await fateOf(item).catch(() => "unknown")))
       changeTyped((all) =>
-        all.flatMap((each) => (!isForItem(each) ? each : hasNothingNew(each) ? [] : { ...each, isLate: true })),
+        all
+          .filter((each) => !(isForItem(each) && hasNothingNew(each)))
+          .map((each) => (isForItem(each) ? { ...each, isLate: true } : each)),
       );
   } catch (error) {
     if (!isUnanswered(error)) countUnanswered(-1);
